@@ -1,0 +1,1 @@
+"""Baselines, a file each. `tsabench train` loads them by path."""

@@ -1,0 +1,1 @@
+"""Results, a JSON file each."""

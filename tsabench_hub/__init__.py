@@ -1,0 +1,51 @@
+"""TSABench Hub: datasets, a simulator and a leaderboard for learned stability assessment.
+
+Public names are imported on first use, so that importing the package is quick.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from tsabench_hub.dynamics.simulation import critical_clearing_time as critical_clearing_time
+    from tsabench_hub.dynamics.simulation import simulate as simulate
+    from tsabench_hub.errors import TsabenchError as TsabenchError
+    from tsabench_hub.grid.load import load_grid as load_grid
+    from tsabench_hub.learning.export import export_onnx as export_onnx
+    from tsabench_hub.learning.pruning import prune as prune
+    from tsabench_hub.learning.significance import sample_significance as sample_significance
+    from tsabench_hub.learning.stability import stability_score as stability_score
+    from tsabench_hub.registry.building import build as build
+    from tsabench_hub.registry.catalogue import list_datasets as list_datasets
+    from tsabench_hub.registry.loading import load_dataset as load_dataset
+    from tsabench_hub.registry.loading import load_graph as load_graph
+    from tsabench_hub.scoring.harness import score as score
+
+_MODULES = {
+    "TsabenchError": "errors",
+    "build": "registry.building",
+    "critical_clearing_time": "dynamics.simulation",
+    "export_onnx": "learning.export",
+    "list_datasets": "registry.catalogue",
+    "load_dataset": "registry.loading",
+    "load_graph": "registry.loading",
+    "load_grid": "grid.load",
+    "prune": "learning.pruning",
+    "sample_significance": "learning.significance",
+    "score": "scoring.harness",
+    "simulate": "dynamics.simulation",
+    "stability_score": "learning.stability",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

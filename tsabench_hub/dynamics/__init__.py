@@ -1,0 +1,1 @@
+"""Device models, the batched integrator, the CCT search and modes."""

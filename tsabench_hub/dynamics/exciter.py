@@ -1,0 +1,27 @@
+"""What all exciters share: the voltage error and its reference."""
+
+from dataclasses import dataclass
+
+from tsabench_hub.dynamics.blocks import lag
+from tsabench_hub.dynamics.device import Model, Role, Unit
+from tsabench_hub.dynamics.tracing import Value
+
+
+@dataclass(frozen=True)
+class Exciter(Model):
+    """A model that sets `efd` from the terminal voltage and the stabiliser's output."""
+
+    role = Role.EXCITER
+    needs = ("efd",)
+
+    def start_reference(self, unit: Unit, error: Value) -> None:
+        """Choose the reference that gives this voltage error at rest."""
+        unit["v_ref"] = error + unit.voltage_magnitude() - self.stabiliser_output(unit)
+
+    def voltage_error(self, unit: Unit, sensor_s: float = 0.0) -> Value:
+        sensed = lag(unit, "voltage sensor", unit.voltage_magnitude(), sensor_s)
+        return unit["v_ref"] - sensed + self.stabiliser_output(unit)
+
+    def stabiliser_output(self, unit: Unit) -> Value:
+        stabilised = any(model.role is Role.STABILISER for model in unit.site.controllers)
+        return unit["v_stabiliser"] if stabilised else 0.0

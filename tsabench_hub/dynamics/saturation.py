@@ -1,0 +1,26 @@
+"""Saturation curves through two given points."""
+
+import math
+
+import numpy as np
+
+from tsabench_hub.dynamics.tracing import Value
+from tsabench_hub.errors import TsabenchError
+
+
+def quadratic_excess(
+    level: Value, first: tuple[float, float], second: tuple[float, float]
+) -> Value:
+    """level * S(level) = B (level - A)^2 above A, through two points (level, S).
+
+    As in PSS/E, a zero in either point means no saturation.
+    """
+    (low, s_low), (high, s_high) = sorted((first, second))
+    if 0 in (low, s_low, high, s_high):
+        return 0.0
+    if not 0 < s_low * low < s_high * high or low == high:
+        raise TsabenchError("saturation must be positive and rise with the voltage.")
+    ratio = math.sqrt(s_low * low / (s_high * high))
+    threshold = (low - ratio * high) / (1 - ratio)
+    above = np.maximum(level - threshold, 0.0)
+    return s_high * high / (high - threshold) ** 2 * above * above

@@ -1,0 +1,67 @@
+"""Reading users' files within a size limit, and writing files whole or not at all."""
+
+import hashlib
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tsabench_hub.errors import TsabenchError, suggestion
+
+PathLike = str | os.PathLike[str]
+
+
+def existing_file(path: PathLike, limit_mb: int) -> Path:
+    """`path`, once it is known to be a file of at most `limit_mb`."""
+    path = Path(path)
+    if path.is_dir():
+        raise TsabenchError(f"{path}: this is a folder, and a file is needed.")
+    if not path.is_file():
+        alike = [other.name for other in path.parent.glob("*") if other.suffix == path.suffix]
+        raise TsabenchError(f"{path}: no such file. {suggestion(path.name, alike)}".strip())
+    if path.stat().st_size > limit_mb * 1e6:
+        raise TsabenchError(f"{path}: the file is larger than the limit of {limit_mb} MB.")
+    return path
+
+
+def read_text(path: PathLike, limit_mb: int) -> str:
+    """The text of a user's file."""
+    text = existing_file(path, limit_mb).read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise TsabenchError(f"{path}: this is not UTF-8 text. Save or export it as UTF-8.")
+    return text
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """A side file to write, which takes the place of `path` if the block succeeds."""
+    path = Path(path)
+    side = path.parent / f".{uuid.uuid4().hex}{path.suffix}"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield side
+            side.replace(path)
+        finally:
+            side.unlink(missing_ok=True)
+    except OSError as error:
+        raise TsabenchError(f"{path}: cannot write the file: {error.strerror}.") from None
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Write a whole text file."""
+    with replacing(path) as side:
+        side.write_text(text, encoding="utf-8", newline="\n")
+
+
+def sha256(path: Path) -> str:
+    """The file's SHA-256 in hexadecimal."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def source_hash(folders: Iterable[Path]) -> str:
+    """One hash of all Python sources under the folders."""
+    hashes = [sha256(file) for folder in folders for file in sorted(folder.rglob("*.py"))]
+    return hashlib.sha256("".join(hashes).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""From a recipe to scenarios to simulated, annotated Arrow tables."""

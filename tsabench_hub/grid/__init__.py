@@ -1,0 +1,1 @@
+"""Network data, PSS/E readers, the power flow and the built-in grids."""

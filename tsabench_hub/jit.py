@@ -1,0 +1,37 @@
+"""Numba compilation with a disk cache that notices every edit."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+from tsabench_hub.files import source_hash
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@functools.cache
+def cache_folder(package: Path) -> Path:
+    """Where a subpackage's machine code is kept. An edit to any of its files gives a new one."""
+    root = os.environ.get("TSABENCH_CACHE") or platformdirs.user_cache_dir("tsabench")
+    return Path(root) / f"{package.name}-{source_hash([package])[:16]}"
+
+
+def compiled(function: Function) -> Function:
+    """Compile `function` on first use, to run without the GIL, and keep the result on disk.
+
+    Numba keys its cache by its version, the CPU and the function's own file, and so misses an
+    edit to a callee in another file. The folder here is named after the whole subpackage.
+    """
+    settings: Any = numba.config
+    previous = settings.CACHE_DIR
+    settings.CACHE_DIR = str(cache_folder(Path(inspect.getfile(function)).parent))
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    finally:
+        settings.CACHE_DIR = previous

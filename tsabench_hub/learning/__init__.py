@@ -1,0 +1,1 @@
+"""Networks, training, sample significance, pruning and ONNX export."""

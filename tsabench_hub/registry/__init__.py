@@ -1,0 +1,1 @@
+"""The catalogue, builds, the store, manifests, cards and loading."""

@@ -1,0 +1,1 @@
+"""Tasks, metrics, submissions, results and ranking."""

@@ -1,0 +1,176 @@
+"""Reads tables as people save them: CSV with any usual separator, or Parquet."""
+
+import csv
+import io
+import itertools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from tsabench_hub.arrays import Floats, Ints
+from tsabench_hub.errors import TsabenchError, nearest
+from tsabench_hub.files import PathLike, existing_file, read_text
+
+LIMIT_MB = 500
+MOST_COLUMNS = 10_000
+_MOST_TITLE_LINES = 100
+_SEPARATORS = ",;\t|"
+_CELLS_A_BLOCK = 200_000
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
+
+
+def column_key(title: str) -> str:
+    """A column's title without its letter case and spacing."""
+    return re.sub(r"[\s-]+", "_", title.strip().casefold())
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns by `column_key`. Those of a CSV file are text until they are asked for."""
+
+    path: Path
+    titles: dict[str, str]
+    columns: dict[str, pa.ChunkedArray]
+    lines: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def place(self, row: int) -> str:
+        where = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return f"{self.path}, {where}"
+
+    def text(self, key: str) -> pa.ChunkedArray:
+        """A column as trimmed text, empty where a cell is missing."""
+        try:
+            return pc.utf8_trim_whitespace(self.columns[key].cast(pa.string())).fill_null("")
+        except pa.ArrowException:
+            kind = self.columns[key].type
+            raise TsabenchError(
+                f"{self.path}: '{key}' must hold single values, not {kind}."
+            ) from None
+
+    def numbers(self, key: str) -> Floats:
+        """A column as numbers, NaN where a cell is missing. Decimal commas are understood."""
+        column = self.columns[key]
+        if not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)):
+            given = self.text(key)
+            text = pc.replace_substring(given, "\N{MINUS SIGN}", "-")
+            if not pc.any(pc.match_substring(text, ".")).as_py():
+                text = pc.replace_substring(text, ",", ".")
+            missing = pc.is_in(pc.utf8_lower(text), pa.array(_MISSING))
+            row = pc.index(pc.or_(missing, pc.match_substring_regex(text, _NUMBER)), False).as_py()
+            if row >= 0:
+                raise TsabenchError(
+                    f"{self.place(row)}: {self.titles[key]} must be a plain number, "
+                    f"not '{given[row].as_py()[:40]}'."
+                )
+            column = pc.if_else(missing, None, text)
+        return np.array(column.cast(pa.float64(), safe=False).to_numpy(), float)
+
+
+def read_table(
+    path: PathLike,
+    required: Sequence[str] = (),
+    is_header: Callable[[list[str]], bool] | None = None,
+) -> Table:
+    """Read a table that has the `required` columns, skipping any title and empty rows.
+
+    The header is the first line with those columns, or the first that `is_header` accepts.
+    """
+    path = existing_file(path, LIMIT_MB)
+    if path.suffix.lower() in (".xls", ".xlsx", ".ods"):
+        raise TsabenchError(f"{path}: save the sheet as CSV first.")
+    if path.suffix.lower() in (".parquet", ".pq"):
+        table = _read_parquet(path)
+    else:
+        try:
+            table = _read_csv(path, required, is_header or (lambda keys: set(required) <= {*keys}))
+        except csv.Error as error:
+            raise TsabenchError(f"{path}: this is not a CSV file: {error}.") from None
+    for key in required:
+        if key not in table.columns:
+            raise _missing_column(path, key, list(table.titles.values()))
+    if not table.columns or not len(table):
+        raise TsabenchError(f"{path}: the table has no rows.")
+    return table
+
+
+def _missing_column(path: Path, key: str, titles: list[str]) -> TsabenchError:
+    found = nearest(key, [title.strip()[:40] for title in titles[:MOST_COLUMNS] if title.strip()])
+    hint = f" Did you mean '{key}' where it says '{found}'?" if found else ""
+    return TsabenchError(f"{path}: the column '{key}' is missing.{hint}")
+
+
+def _read_parquet(path: Path) -> Table:
+    try:
+        with pq.ParquetFile(path) as file:
+            if file.metadata.num_rows * file.metadata.num_columns > LIMIT_MB * 1e6 / 4:
+                raise TsabenchError(f"{path}: unpacked, it passes the limit of {LIMIT_MB} MB.")
+            data = file.read()
+    except (pa.ArrowException, OSError):
+        raise TsabenchError(f"{path}: this is not a readable Parquet file.") from None
+    return _table(path, data.column_names, data.columns, None)
+
+
+def _read_csv(path: Path, required: Sequence[str], is_header: Callable[[list[str]], bool]) -> Table:
+    stream = io.StringIO(read_text(path, LIMIT_MB))
+    best: list[str] = []
+    for first_line, line in enumerate(itertools.islice(stream, _MOST_TITLE_LINES), 1):  # noqa: B007
+        splits = {
+            s: next(csv.reader([line], delimiter=s, skipinitialspace=True), []) for s in _SEPARATORS
+        }
+        separator = max(splits, key=lambda s: len(splits[s]))
+        titles = splits[separator]
+        if is_header([column_key(title) for title in titles]):
+            break
+        best = max(best, titles, key=lambda t: (len({*map(column_key, t)} & {*required}), len(t)))
+    else:
+        if not best:
+            raise TsabenchError(f"{path}: the file is empty.")
+        if absent := [key for key in required if key not in map(column_key, best)]:
+            raise _missing_column(path, absent[0], best)
+        raise TsabenchError(f"{path}: no header line was found.")
+    if len(titles) > MOST_COLUMNS:
+        raise TsabenchError(f"{path}: more columns than the limit of {MOST_COLUMNS:,}.")
+
+    lines: list[int] = []
+
+    def rows() -> Iterator[list[str]]:
+        reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
+        for cells in reader:
+            if "".join(cells).strip() and cells != titles:
+                lines.append(first_line + reader.line_num)
+                if "".join(cells[len(titles) :]).strip():
+                    raise TsabenchError(
+                        f"{path}, line {lines[-1]}: {len(cells)} values under {len(titles)} "
+                        f"columns. Quote any value that contains '{separator}'."
+                    )
+                yield cells[: len(titles)] + [""] * (len(titles) - len(cells))
+
+    blocks: list[list[pa.Array]] = [[] for _ in titles]
+    remaining = rows()
+    while block := list(itertools.islice(remaining, _CELLS_A_BLOCK // len(titles))):
+        for column, cells in zip(blocks, zip(*block, strict=True), strict=True):
+            column.append(pa.array(cells, pa.string()))
+    columns = [pa.chunked_array(column, pa.string()) for column in blocks]
+    return _table(path, titles, columns, np.array(lines))
+
+
+def _table(
+    path: Path, titles: list[str], columns: list[pa.ChunkedArray], lines: Ints | None
+) -> Table:
+    table = Table(path, {}, {}, lines)
+    for title, column in zip(titles, columns, strict=True):
+        if key := column_key(title):  # An untitled column is a data frame's index, or empty.
+            if key in table.columns:
+                raise TsabenchError(f"{path}: the column '{title.strip()}' appears twice.")
+            table.titles[key], table.columns[key] = title.strip(), column
+    return table
