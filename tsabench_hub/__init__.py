@@ -22,21 +22,33 @@ if TYPE_CHECKING:
     from tsabench_hub.registry.loading import load_dataset as load_dataset
     from tsabench_hub.registry.loading import load_graph as load_graph
     from tsabench_hub.scoring.harness import score as score
+    from tsabench_hub.signals.decomposition import vmd as vmd
+    from tsabench_hub.signals.angles import augment as augment
+    from tsabench_hub.signals.mmd import mmd_test as mmd_test
+    from tsabench_hub.dynamics.modes import find_modes as find_modes
+    from tsabench_hub.registry.verifying import verify as verify
+    from tsabench_hub.registry.publishing import publish as publish
 
 _MODULES = {
     "TsabenchError": "errors",
+    "augment": "signals.angles",
     "build": "registry.building",
     "critical_clearing_time": "dynamics.simulation",
     "export_onnx": "learning.export",
+    "find_modes": "dynamics.modes",
     "list_datasets": "registry.catalogue",
     "load_dataset": "registry.loading",
     "load_graph": "registry.loading",
     "load_grid": "grid.load",
+    "mmd_test": "signals.mmd",
     "prune": "learning.pruning",
+    "publish": "registry.publishing",
     "sample_significance": "learning.significance",
     "score": "scoring.harness",
     "simulate": "dynamics.simulation",
     "stability_score": "learning.stability",
+    "verify": "registry.verifying",
+    "vmd": "signals.decomposition",
 }
 __all__ = list(_MODULES)
 

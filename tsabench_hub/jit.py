@@ -22,7 +22,7 @@ def cache_folder(package: Path) -> Path:
     return Path(root) / f"{package.name}-{source_hash([package])[:16]}"
 
 
-def compiled(function: Function) -> Function:
+def compiled(function: Function, **options: Any) -> Function:
     """Compile `function` on first use, to run without the GIL, and keep the result on disk.
 
     Numba keys its cache by its version, the CPU and the function's own file, and so misses an
@@ -32,6 +32,11 @@ def compiled(function: Function) -> Function:
     previous = settings.CACHE_DIR
     settings.CACHE_DIR = str(cache_folder(Path(inspect.getfile(function)).parent))
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
     finally:
         settings.CACHE_DIR = previous
+
+
+def compiled_sums(function: Function) -> Function:
+    """As `compiled`, but sums may be reordered, which lets their loops use SIMD."""
+    return compiled(function, fastmath={"reassoc", "contract", "nsz"})

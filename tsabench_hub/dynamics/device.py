@@ -99,7 +99,7 @@ class Unit:
 
     def __init__(self, grid: Grid, site: Site, memory: Any, start: Start | None = None) -> None:
         self.grid, self.site, self._memory, self._start = grid, site, memory, start
-        self.states: list[Hashable] = []
+        self.states: list[tuple[str, str]] = []
 
     def __getitem__(self, signal: str) -> Value:
         return self._memory[self.site.name, signal]

@@ -36,6 +36,10 @@ class Equations:
         _read(system.program, memory, self._matrix, self._states, states, rows, found)
         return found
 
+    def within_limits(self, state: Floats) -> Floats:
+        """The state, with any limited part brought back to its limit."""
+        return self.read(state[None], self._states)[0]
+
     def linearise(self, state: Floats) -> tuple[Floats, Floats]:
         """The rates and their Jacobian, by central differences."""
         nudges = _NUDGE * np.eye(len(state))

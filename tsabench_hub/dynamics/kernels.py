@@ -25,7 +25,7 @@ class Kernels:
 
     def __init__(self, grid: Grid, sites: list[Site]) -> None:
         self._grid = grid
-        self.states: list[Hashable] = []
+        self.states: list[tuple[str, str]] = []
         self.factors: dict[int, None] = {}
         injections = [self._trace_site(site, _inject) for site in sites]
         derivatives = [self._trace_site(site, _derive) for site in sites]

@@ -50,7 +50,7 @@ def read_sites(grid: Grid) -> list[Site]:
                 raise TsabenchError(f"{name} already has {earlier.model}, on line {earlier.line}.")
     if bare := [name for name in grid.generator_names if Role.SOURCE not in by_unit[name]]:
         raise TsabenchError(
-            f"{grid.dyr}: {len(bare)} running generators have no machine model: {examples(bare, 8)}."
+            f"{grid.dyr}: no machine model for {len(bare)} running units: {examples(bare, 8)}."
         )
     return [_site(grid, k, by_unit[name]) for k, name in enumerate(grid.generator_names)]
 

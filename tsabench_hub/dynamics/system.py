@@ -3,7 +3,7 @@
 import functools
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ class Starts:
     """[point, row]"""
     matrices: Complexes
     """[point, entry]: the admittance matrix, with loads and Norton admittances."""
-    faults: list[list[str]] = field(default_factory=list)
+    faults: list[list[str]]
     """For each point, the limits that it starts outside. Such a point is not at rest."""
 
 
@@ -79,7 +79,11 @@ class System:
     @functools.cached_property
     def base_start(self) -> Starts:
         """The grid as loaded in its files."""
-        starts = self.start([solve_power_flow(self.grid)])
+        return self.start_at_rest(solve_power_flow(self.grid))
+
+    def start_at_rest(self, flow: PowerFlow, stabiliser_gain: float = 1.0) -> Starts:
+        """One operating point, refused if it lies outside a controller's limits."""
+        starts = self.start([flow], stabiliser_gain)
         if faults := starts.faults[0]:
             listed = "".join(f"\n  {fault}" for fault in faults)
             raise TsabenchError(f"{self.grid.dyr}: the grid cannot start at rest:{listed}")

@@ -1,0 +1,57 @@
+"""Choosing a part of the training rows by their significance."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tsabench_hub.arrays import Floats, Ints
+from tsabench_hub.errors import TsabenchError, unknown
+
+MISJUDGED_SSI = math.sqrt(2) / 2
+_STRATA = 50
+_METHODS = ("stratified", "top")
+
+
+def prune(rows: Any, keep: float = 0.5, *, method: str = "stratified", seed: int = 0) -> Any:
+    """The share `keep` of a `datasets.Dataset` or a data frame, chosen by SSI, in its own order.
+
+    `stratified` drops misjudged rows and then samples evenly across `ssi_early`, which is safe at
+    any size. `top` is the paper's rule, the highest `ssi`: it fails on small shares.
+    """
+    if method not in _METHODS:
+        raise unknown("method", method, _METHODS)
+    if not 0 < keep <= 1:
+        raise TsabenchError(f"keep is a share of the rows, above 0 and at most 1, not {keep}.")
+    column = "ssi" if method == "top" else "ssi_early"
+    frame = hasattr(rows, "iloc")
+    if not (frame or hasattr(rows, "select")) or column not in (
+        rows.columns if frame else rows.column_names
+    ):
+        raise TsabenchError(
+            f"prune needs one split, such as data['train'], with the column '{column}'."
+        )
+    ssi = np.asarray(rows[column] if frame else rows.with_format("arrow")[column], float)
+    if not np.isfinite(ssi).all():
+        raise TsabenchError(f"The column '{column}' has missing values.")
+    count = min(len(ssi), max(1, round(keep * len(ssi))))
+    chosen = top_rows(ssi, count) if method == "top" else stratified_rows(ssi, count, seed)
+    return rows.iloc[chosen] if frame else rows.select(chosen)
+
+
+def top_rows(ssi: Floats, count: int) -> Ints:
+    """The positions of the `count` highest values."""
+    return np.sort(np.argsort(-ssi, kind="stable")[:count])
+
+
+def stratified_rows(ssi_early: Floats, count: int, seed: int) -> Ints:
+    """Positions spread evenly over strata of equal width (Zheng, Liu, Lai and Prakash, 2022)."""
+    allowed = max(count, int((ssi_early <= MISJUDGED_SSI).sum()))
+    pool = np.random.default_rng(seed).permutation(top_rows(-ssi_early, allowed))
+    edges = np.histogram_bin_edges(ssi_early[pool], _STRATA)
+    stratum = np.digitize(ssi_early[pool], edges[1:-1])
+    # Take every stratum's first row, then every stratum's second, until there are enough.
+    order = np.argsort(stratum, kind="stable")
+    turn = np.empty(len(pool), int)
+    turn[order] = np.arange(len(pool)) - np.searchsorted(stratum[order], stratum[order])
+    return np.sort(pool[np.argsort(turn, kind="stable")[:count]])

@@ -1,0 +1,44 @@
+"""Messages and progress bars, always on stderr."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+_console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+_LINES_IN_A_LOG = 5
+
+
+def say(message: str) -> None:
+    """Tell the user something that is not a result."""
+    _console.print(message)
+
+
+def duration(seconds: float) -> str:
+    """A rough length of time."""
+    return f"{max(seconds, 1):.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
+
+
+@contextmanager
+def progress(what: str, total: int, done: int = 0) -> Iterator[Callable[[], None]]:
+    """A function to call after each of `total` pieces of work. A log gets a few plain lines."""
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(),
+    )
+    live = _console.is_terminal or _console.is_jupyter
+    with Progress(*columns, console=_console, disable=not live, redirect_stdout=False) as bar:
+        task = bar.add_task(what, total=total, completed=done)
+        state = bar.tasks[task]
+
+        def advance() -> None:
+            bar.advance(task)
+            count = int(state.completed)
+            if not live and count % -(-total // _LINES_IN_A_LOG) == 0 and count < total:
+                left = (state.elapsed or 0) / (count - done) * (total - count)
+                say(f"{what}: {count / total:.0%}, about {duration(left)} left")
+
+        yield advance

@@ -1,0 +1,1 @@
+"""Angle preprocessing, VMD, ringdown analysis and the MMD test."""
