@@ -42,11 +42,13 @@ def replacing(path: PathLike) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield side
+            with side.open("r+b") as written:
+                os.fsync(written.fileno())
             side.replace(path)
         finally:
             side.unlink(missing_ok=True)
     except OSError as error:
-        raise TsabenchError(f"{path}: cannot write the file: {error.strerror}.") from None
+        raise TsabenchError(f"{path}: cannot write the file: {error.strerror or error}.") from None
 
 
 def write_text(path: PathLike, text: str) -> None:

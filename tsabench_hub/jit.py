@@ -32,7 +32,9 @@ def compiled(function: Function, **options: Any) -> Function:
     previous = settings.CACHE_DIR
     settings.CACHE_DIR = str(cache_folder(Path(inspect.getfile(function)).parent))
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function))
+        return cast(
+            Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+        )
     finally:
         settings.CACHE_DIR = previous
 

@@ -23,7 +23,8 @@ def equilibrium_jacobian(system: System, equations: Equations) -> Floats | None:
         np.array([signal == name for _, signal in system.states]) for name in ("angle", "speed")
     )
     restored = any(
-        getattr(site.source, "d", 0) or any(model.role is Role.GOVERNOR for model in site.controllers)
+        getattr(site.source, "d", 0)
+        or any(model.role is Role.GOVERNOR for model in site.controllers)
         for site in system.machines
     )
     drifting = [angles] if restored else [angles, speeds]

@@ -27,7 +27,9 @@ class Standardise(nn.Module):
         super().__init__()
         data = torch.from_numpy(np.require(x, np.float32, "W"))
         deviation, mean = torch.std_mean(data, axes, correction=0, keepdim=True)
-        varies = deviation > _CONSTANT_BELOW * torch.maximum(mean.abs(), deviation.max().clamp(max=1))
+        varies = deviation > _CONSTANT_BELOW * torch.maximum(
+            mean.abs(), deviation.max().clamp(max=1)
+        )
         self.register_buffer("mean", mean)
         self.register_buffer("scale", torch.where(varies, 1 / deviation, 1.0))
 

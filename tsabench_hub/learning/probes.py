@@ -102,7 +102,10 @@ def train_probes(
     x = x.reshape(len(x), -1)
     sizes = [min(_STACK, count - first) for first in range(0, count, _STACK)]
     stopped = threading.Event()
-    with single_threaded(workers) as pool, progress("Training probes", len(sizes) * max(epochs)) as tick:
+    with (
+        single_threaded(workers) as pool,
+        progress("Training probes", len(sizes) * max(epochs)) as tick,
+    ):
         standardise = pool.submit(Standardise, x).result()
         scaled = standardise(torch.from_numpy(np.require(x, np.float32, "W")))
         targets = torch.tensor(labels, dtype=torch.float32)[:, None]
@@ -132,7 +135,11 @@ def _train(
         bound = weight.shape[1] ** -0.5  # As torch.nn.Linear starts.
         for values in (weight, bias):
             values.copy_(torch.from_numpy(random.uniform(-bound, bound, values.shape)))
-    mean, variance, step = torch.zeros_like(stack.flat), torch.zeros_like(stack.flat), torch.zeros(())
+    mean, variance, step = (
+        torch.zeros_like(stack.flat),
+        torch.zeros_like(stack.flat),
+        torch.zeros(()),
+    )
     kept = {}
     for epoch in range(1, max(epochs) + 1):
         orders = torch.from_numpy(np.stack([random.permutation(rows) for _ in range(probes)]))

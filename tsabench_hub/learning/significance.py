@@ -68,6 +68,8 @@ def sample_significance(
         raise TsabenchError("labels must be 0 (stable) or 1 (unstable), with both present.")
     if min(probes, epoch, early_epoch) < 1:
         raise TsabenchError("probes, epoch and early_epoch must each be at least 1.")
-    trained = train_probes(inputs, classes, probes, {early_epoch, epoch}, seed, worker_count(workers))
+    trained = train_probes(
+        inputs, classes, probes, {early_epoch, epoch}, seed, worker_count(workers)
+    )
     ssi, early, p_unstable = judge(trained, inputs, classes, epoch, early_epoch)
     return Significance(ssi, early, stability_score(p_unstable, ssi), p_unstable)

@@ -28,7 +28,9 @@ def stability_score(
     if index.shape != p.shape or not (np.isfinite(index).all() and np.isfinite(known).all()):
         raise TsabenchError("ssi must hold a finite value for each probability.")
     if not known.size or (low := known.min()) == (high := known.max()):
-        raise TsabenchError("A stability score needs at least two different training values of SSI.")
+        raise TsabenchError(
+            "A stability score needs at least two different training values of SSI."
+        )
     # Equation 14 puts the least significant row one decade beyond the next.
     floor = (known[known > low].min() - low) / (high - low) / 10
     distance = -np.log10(np.clip((index - low) / (high - low), floor, 1))

@@ -78,7 +78,9 @@ def vmd(
     with ThreadPoolExecutor(worker_count(workers)) as pool:
         list(pool.map(split, [slice(k, k + size) for k in range(0, len(flat), size)]))
     return Decomposition(
-        found.reshape(*batch, modes, frames), centres.reshape(*batch, modes), iterations.reshape(batch)
+        found.reshape(*batch, modes, frames),
+        centres.reshape(*batch, modes),
+        iterations.reshape(batch),
     )
 
 

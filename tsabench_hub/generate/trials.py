@@ -1,0 +1,128 @@
+"""Simulates drawn scenarios and annotates them, or says why one must be drawn again."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tsabench_hub.arrays import Array, Floats
+from tsabench_hub.dynamics.batch import Events, Physics, Recording, matrix_after, run_batch
+from tsabench_hub.dynamics.clearing import search_cct
+from tsabench_hub.dynamics.equilibrium import equilibrium_jacobian
+from tsabench_hub.dynamics.integrator import FAILED, UNSTABLE, Results
+from tsabench_hub.dynamics.jacobian import FRAME_RATE_HZ, Equations
+from tsabench_hub.dynamics.modes import least_damped
+from tsabench_hub.dynamics.system import Starts, System
+from tsabench_hub.generate.features import Features, Randoms
+from tsabench_hub.generate.recipe import Recipe, SmallSignal, Split
+from tsabench_hub.generate.schema import INPUT_PREFIX
+from tsabench_hub.signals.ringdown import papers_mode
+
+FAILED_RUN = "failed run"
+
+
+@dataclass(frozen=True, eq=False)
+class Bench:
+    """What all rows of a recipe are simulated on."""
+
+    recipe: Recipe
+    system: System
+    physics: Physics
+    features: Features
+
+
+@dataclass(frozen=True, eq=False)
+class Scenarios:
+    """Drawn rows, each with its place in the split, its outage and its random stream."""
+
+    starts: Starts
+    events: Events
+    index: Array
+    outage: Array
+    randoms: Randoms
+
+
+def outcome_columns(results: Results, clear_s: Floats | float) -> dict[str, Array]:
+    """The columns that describe a row's own run."""
+    return {
+        "label": (results.status == UNSTABLE).astype(np.int64),
+        "max_angle_spread_deg": np.degrees(results.max_spread_rad),
+        "time_to_instability_s": results.lost_s - clear_s,
+        "final_min_voltage_pu": results.final_min_voltage_pu,
+    }
+
+
+def try_scenarios(bench: Bench, split: Split, drawn: Scenarios) -> tuple[dict[str, Array], Array]:
+    """Each scenario's columns, and the cause of its rejection, empty if it is accepted."""
+    system, starts, events = bench.system, drawn.starts, drawn.events
+    causes = np.full(len(events), "", object)
+
+    def reject(which: Array, cause: str) -> None:
+        causes[which & (causes == "")] = cause
+
+    cct_s, cct_status = search_cct(system, starts, events, bench.physics)
+    reject(cct_status == "failed", FAILED_RUN)
+    if split.within_cct_s:
+        reject((cct_status != "ok") | (cct_s <= split.within_cct_s), "no CCT to clear near")
+        offset = np.array([random.uniform(0, split.within_cct_s) for random in drawn.randoms])
+        near = cct_s + np.where(drawn.index % 2, offset, -offset)
+        events = replace(events, clear_s=np.where(causes == "", near, events.clear_s))
+
+    recording = Recording(system.voltage_rows(bench.features.buses), bench.features.frames)
+    results = run_batch(system, starts, events, bench.physics, recording)
+    failed = results.status == FAILED
+    reject(failed, FAILED_RUN)
+    voltage = results.frames.view(complex)
+    voltage[failed] = 1
+    every = np.arange(len(system.grid.branch_names))
+    before = every != drawn.outage[:, None]
+    closed = np.stack([before, before & (every != events.branch[:, None])], axis=1)
+    inputs, signals = bench.features.measure(voltage, closed, split.vector_error, drawn.randoms)
+
+    names = np.array([*system.grid.branch_names, None], object)  # Position -1 is no branch.
+    columns = {
+        **{INPUT_PREFIX + name: x for name, x in inputs.items()},
+        **outcome_columns(results, events.clear_s),
+        "clearing_time_s": events.clear_s,
+        "cct_s": cct_s,
+        "cct_status": cct_status,
+        "margin_s": cct_s - events.clear_s,
+        "fault_bus": system.grid.buses.number[events.fault_bus],
+        "tripped_branch": names[events.branch],
+        "outaged_branch": names[drawn.outage],
+    }
+    if rule := bench.recipe.small_signal:
+        reject(results.status == UNSTABLE, "lost synchronism")
+        columns |= _small_signal(system, rule, starts, events, causes)
+        strongest = next(iter(signals.values())).strongest_mode
+        seen = [papers_mode(modes, FRAME_RATE_HZ, rule.critical_hz) for modes in strongest]
+        poorly_damped = [bool(mode and mode.damping_ratio < rule.damping_limit) for mode in seen]
+        columns["label_prony"] = np.array(poorly_damped, np.int64)
+    else:
+        columns["non_monotonic"] = (results.status == UNSTABLE) == (columns["margin_s"] > 0)
+    return columns, causes
+
+
+def _small_signal(
+    system: System, rule: SmallSignal, starts: Starts, events: Events, causes: Array
+) -> dict[str, Array]:
+    """The label from eigenvalues. Rows that end in the same network share one linearisation."""
+    found = np.full((len(events), 2), np.nan)
+    known: dict[tuple[int, int], tuple[float, float] | str] = {}
+    for k in np.flatnonzero(causes == ""):
+        network = (events.point[k], events.branch[k])
+        if network not in known:
+            matrix = matrix_after(system, starts, events[k : k + 1])
+            jacobian = equilibrium_jacobian(
+                system, Equations(system, starts.values[network[0]], matrix)
+            )
+            if jacobian is None:
+                known[network] = "no equilibrium"
+            else:
+                known[network] = least_damped(jacobian, rule.band_hz) or "no mode in the band"
+        if isinstance(known[network], str):
+            causes[k] = known[network]
+        else:
+            found[k] = known[network]
+    frequency_hz, damping = found.T
+    label = (damping < rule.damping_limit).astype(np.int64)
+    return {"label": label, "damping_ratio": damping, "frequency_hz": frequency_hz}

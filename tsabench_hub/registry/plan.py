@@ -1,0 +1,60 @@
+"""A recipe with everything else that decides its rows: the grid's files and our source."""
+
+import functools
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tsabench_hub
+from tsabench_hub.files import sha256, source_hash
+from tsabench_hub.generate.recipe import Recipe, read_recipe
+from tsabench_hub.generate.source import recipe_grid
+from tsabench_hub.grid.network import Grid
+
+_GENERATOR = ("grid", "signals", "dynamics", "generate", "learning", "registry")
+
+
+@functools.cache
+def generator_hash() -> str:
+    """A hash of the source that makes datasets."""
+    return source_hash(Path(tsabench_hub.__file__).parent / name for name in _GENERATOR)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What a build is made from."""
+
+    path: Path
+    recipe: Recipe
+    grid: Grid
+
+    @classmethod
+    def read(cls, path: Path) -> "Plan":
+        recipe = read_recipe(path)
+        return cls(path, recipe, recipe_grid(recipe, path))
+
+    @functools.cached_property
+    def grid_hashes(self) -> dict[str, str]:
+        assert self.grid.dyr
+        return {"raw": sha256(self.grid.raw), "dyr": sha256(self.grid.dyr)}
+
+    @functools.cached_property
+    def stored_recipe(self) -> dict[str, Any]:
+        """The recipe with its defaults written out, and its grid files without their folders."""
+        data = self.recipe.model_dump(mode="json")
+        data["grid"] |= {
+            key: Path(data["grid"][key]).name for key in ("raw", "dyr") if data["grid"][key]
+        }
+        return data
+
+    @property
+    def key(self) -> str:
+        """Equal for builds that give the same rows and card."""
+        return build_key(self.stored_recipe, self.grid_hashes, generator_hash())
+
+
+def build_key(recipe: dict[str, Any], grid_hashes: dict[str, str], source: str) -> str:
+    """One hash of a build's inputs."""
+    return hashlib.sha256(json.dumps([recipe, grid_hashes, source]).encode()).hexdigest()
