@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from tsabench_hub.dynamics.modes import find_modes as find_modes
     from tsabench_hub.dynamics.simulation import critical_clearing_time as critical_clearing_time
     from tsabench_hub.dynamics.simulation import simulate as simulate
     from tsabench_hub.errors import TsabenchError as TsabenchError
@@ -21,13 +22,13 @@ if TYPE_CHECKING:
     from tsabench_hub.registry.catalogue import list_datasets as list_datasets
     from tsabench_hub.registry.loading import load_dataset as load_dataset
     from tsabench_hub.registry.loading import load_graph as load_graph
-    from tsabench_hub.scoring.harness import score as score
-    from tsabench_hub.signals.decomposition import vmd as vmd
-    from tsabench_hub.signals.angles import augment as augment
-    from tsabench_hub.signals.mmd import mmd_test as mmd_test
-    from tsabench_hub.dynamics.modes import find_modes as find_modes
-    from tsabench_hub.registry.verifying import verify as verify
     from tsabench_hub.registry.publishing import publish as publish
+    from tsabench_hub.registry.verifying import verify as verify
+    from tsabench_hub.scoring.harness import score as score
+    from tsabench_hub.scoring.submitting import submit as submit
+    from tsabench_hub.signals.angles import augment as augment
+    from tsabench_hub.signals.decomposition import vmd as vmd
+    from tsabench_hub.signals.mmd import mmd_test as mmd_test
 
 _MODULES = {
     "TsabenchError": "errors",
@@ -47,6 +48,7 @@ _MODULES = {
     "score": "scoring.harness",
     "simulate": "dynamics.simulation",
     "stability_score": "learning.stability",
+    "submit": "scoring.submitting",
     "verify": "registry.verifying",
     "vmd": "signals.decomposition",
 }

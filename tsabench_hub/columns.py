@@ -25,5 +25,7 @@ def arrow_column(values: Array) -> pa.Array:
     if values.ndim == 2:
         return pa.FixedSizeListArray.from_arrays(column, values.shape[1])
     for length in reversed(values.shape[1:]):
-        column = pa.ListArray.from_arrays(np.arange(0, len(column) + 1, length, np.int32), column)
+        column = pa.ListArray.from_arrays(
+            np.arange(0, len(column) + 1, length, dtype=np.int32), column
+        )
     return column

@@ -4,18 +4,21 @@ import csv
 import io
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from tsabench_hub.arrays import Floats, Ints
 from tsabench_hub.errors import TsabenchError, nearest
-from tsabench_hub.files import PathLike, existing_file, read_text
+from tsabench_hub.files import PathLike, existing_file, read_text, replacing
+from tsabench_hub.markup import spreadsheet_text
 
 LIMIT_MB = 500
 MOST_COLUMNS = 10_000
@@ -24,6 +27,10 @@ _SEPARATORS = ",;\t|"
 _CELLS_A_BLOCK = 200_000
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
+
+
+class NoHeaderError(TsabenchError):
+    """No line of a file looks like the header that is wanted."""
 
 
 def column_key(title: str) -> str:
@@ -137,7 +144,7 @@ def _read_csv(path: Path, required: Sequence[str], is_header: Callable[[list[str
             raise TsabenchError(f"{path}: the file is empty.")
         if absent := [key for key in required if key not in map(column_key, best)]:
             raise _missing_column(path, absent[0], best)
-        raise TsabenchError(f"{path}: no header line was found.")
+        raise NoHeaderError(f"{path}: no header line was found.")
     if len(titles) > MOST_COLUMNS:
         raise TsabenchError(f"{path}: more columns than the limit of {MOST_COLUMNS:,}.")
 
@@ -174,3 +181,18 @@ def _table(
                 raise TsabenchError(f"{path}: the column '{title.strip()}' appears twice.")
             table.titles[key], table.columns[key] = title.strip(), column
     return table
+
+
+def write_csv(path: PathLike, columns: Mapping[str, Any]) -> None:
+    """Write arrays or lists as a whole CSV file, in which no text is a formula."""
+    safe = {
+        spreadsheet_text(title): values
+        if isinstance(values, np.ndarray) and values.dtype.kind in "fiub"
+        else [spreadsheet_text(value) if isinstance(value, str) else value for value in values]
+        for title, values in columns.items()
+    }
+    header = io.StringIO()
+    csv.writer(header, lineterminator="\n").writerow(safe)
+    with replacing(path) as side, side.open("wb") as file:
+        file.write(header.getvalue().encode())
+        pyarrow.csv.write_csv(pa.table(safe), file, pyarrow.csv.WriteOptions(include_header=False))

@@ -59,6 +59,6 @@ def _keys_at(model: type[BaseModel], path: list[Any]) -> list[str]:
     inner = next(
         kind
         for kind in (annotation, *typing.get_args(annotation))
-        if typing.get_origin(kind) is None and issubclass(kind, BaseModel)
+        if isinstance(kind, type) and issubclass(kind, BaseModel)
     )
     return _keys_at(inner, path[2 if typing.get_origin(annotation) in (dict, list) else 1 :])

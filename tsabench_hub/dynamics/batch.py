@@ -115,9 +115,9 @@ def run_batch(
             allocate(len(system.row)),
             starts.values,
             starts.matrices,
-            Runs(*(column[share] for column in runs)),
+            Runs._make(column[share] for column in runs),
             rules,
-            Results(*(column[share] for column in results)),
+            Results._make(column[share] for column in results),
         )
 
     size = min(_LONGEST_SHARE, LANES * math.ceil(max(count, 1) / (LANES * workers)))

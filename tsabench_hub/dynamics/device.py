@@ -1,6 +1,5 @@
 """What a device model is, and what its equations can see."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, ClassVar

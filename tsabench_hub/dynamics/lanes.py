@@ -42,8 +42,7 @@ def allocate(rows: int) -> Floats:
     return spare[skip : skip + rows * LANES].reshape(rows, LANES)
 
 
-@intrinsic
-def call(typing_context: Any, address: Any, memory: Any) -> Any:
+def _call(typing_context: Any, address: Any, memory: Any) -> Any:
     """From Numba code, run the kernel at `address` on `memory`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -51,6 +50,9 @@ def call(typing_context: Any, address: Any, memory: Any) -> Any:
         builder.call(builder.inttoptr(arguments[0], _KERNEL.as_pointer()), [data])
 
     return numba.types.void(address, memory), generate
+
+
+call: Any = intrinsic(_call)
 
 
 class _Loop(NamedTuple):

@@ -11,7 +11,7 @@ from tsabench_hub.dynamics.contingencies import Contingency, to_events
 from tsabench_hub.dynamics.equilibrium import equilibrium_jacobian
 from tsabench_hub.dynamics.jacobian import Equations
 from tsabench_hub.dynamics.system import System, system_of
-from tsabench_hub.errors import TsabenchError
+from tsabench_hub.errors import TsabenchError, examples
 from tsabench_hub.files import PathLike
 from tsabench_hub.grid.load import load_grid
 from tsabench_hub.grid.network import Grid
@@ -36,6 +36,16 @@ class Mode:
     """Participation factors by BUS:ID, largest first and scaled to it, down to 0.05."""
     shape_deg: dict[str, float]
     """The phase of those machines' speeds. Machines near 180 swing against those near 0."""
+
+    def opposes(self, machine: str) -> bool:
+        """Whether a machine swings against the one that takes most part."""
+        return abs(self.shape_deg.get(machine, 0)) > 90
+
+    @property
+    def swing(self) -> str:
+        """The main machines, as one side against the other."""
+        sides = ([m for m in self.machines if self.opposes(m) == side] for side in (False, True))
+        return " against ".join(examples(side, 3) for side in sides if side)
 
 
 def find_modes(

@@ -60,7 +60,7 @@ def sample_significance(
         raise TsabenchError(f"x and labels must be arrays of numbers: {error}") from None
     if inputs.ndim < 2 or classes.shape != inputs.shape[:1] or not inputs.size:
         raise TsabenchError(
-            f"x needs a row for each label, but their shapes are {inputs.shape} and {classes.shape}."
+            f"x needs a row for each label, but the shapes are {inputs.shape} and {classes.shape}."
         )
     if not (finite := np.isfinite(inputs)).all():
         raise TsabenchError(f"x is NaN or infinite at {np.argwhere(~finite)[0].tolist()}.")

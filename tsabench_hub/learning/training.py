@@ -3,14 +3,12 @@
 import copy
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from tsabench_hub.arrays import Array
-from tsabench_hub.columns import column_array
 from tsabench_hub.errors import TsabenchError
 from tsabench_hub.progress import progress
 
@@ -29,12 +27,6 @@ def choose_device(name: str = "auto") -> torch.device:
     if name.lower() not in offered:
         raise TsabenchError(f"There is no device '{name}' here. Choose auto, {', '.join(offered)}.")
     return torch.device(name.lower())
-
-
-def columns(rows: Any, *names: str) -> tuple[Array, ...]:
-    """Whole columns of a `datasets.Dataset`, as arrays."""
-    table = rows.select_columns(list(names)).with_format("arrow")[:]
-    return tuple(column_array(table[name]) for name in names)
 
 
 def outputs_of(network: nn.Module, x: Tensor) -> Tensor:

@@ -17,10 +17,10 @@ from tsabench_hub.registry.features import features
 from tsabench_hub.registry.manifest import Manifest
 
 # The Hub refuses a card whose licence is not on its list. Any other is named under `other`.
-_HUB_LICENCES = frozenset(
+_HUB_LICENCES = (
     "apache-2.0 bsd-2-clause bsd-3-clause cc-by-4.0 cc-by-nc-4.0 cc-by-nc-sa-4.0 cc-by-sa-4.0 "
-    "cc0-1.0 mit odbl odc-by".split()
-)
+    "cc0-1.0 mit odbl odc-by"
+).split()
 
 
 def render_card(
@@ -93,11 +93,12 @@ def _describe_input(name: str, config: Config | None) -> str:
     if config is None:
         return f"The VMD variant of `{name.removesuffix('_vmd')}`"
     phasors = "voltage magnitudes (pu) and angles (rad), then each branch's P and Q (pu, from end)"
+    window = f"{config.frames} frames at 60 Hz from clearing"
     text = {
         "state": "Rotor angle from the infinite bus (rad) and speed deviation (pu)",
         "snapshot": f"Just after clearing: bus {phasors}",
-        "series": f"One frame before the fault, then {config.frames} at 60 Hz from clearing: {phasors}",
-        "angles": f"Detrended generator-bus angles (rad), {config.frames} frames at 60 Hz from clearing",
+        "series": f"One frame before the fault, then {window}: {phasors}",
+        "angles": f"Detrended generator-bus angles (rad), {window}",
     }[config.kind]
     text += f", with {config.noise_deg:g}° of noise" if config.noise_deg else ""
     return text + (f", at buses {', '.join(map(str, config.buses))}" if config.buses else "")

@@ -74,7 +74,10 @@ def _state_plane(path: Path, x: Array, rows: Rows) -> None:
 
 def _significance(path: Path, rows: Rows, distance: Array, boundary: float, title: str) -> None:
     with figure(path, 1, 2, sharex=True) as axes:
-        quantities = (("SSI", rows["ssi"]), ("Stability score", rows["stability_score"]))
+        quantities = (
+            ("log10 SSI, clipped at -12", np.log10(rows["ssi"]).clip(-12)),
+            ("Stability score", rows["stability_score"]),
+        )
         for axis, (name, values) in zip(axes, quantities, strict=True):
             for which, style in _by_class(rows, _MOST_DOTS):
                 axis.scatter(distance[which], values[which], s=6, alpha=0.5, linewidths=0, **style)

@@ -13,7 +13,7 @@ from tsabench_hub.registry.manifest import Fingerprint
 
 AGREEING_SHARE = 0.99
 _FINGERPRINT_ROWS, _FINGERPRINT_VALUES = 300, 8
-_TOLERANCES = {"label": 0, "cct_s": 0.002, "damping_ratio": 1e-4, "x": 1e-4}
+TOLERANCES = {"label": 0, "cct_s": 0.002, "damping_ratio": 1e-4, "x": 1e-4}
 
 
 def digest(contents: Contents, splits: list[str], columns: list[str]) -> str:
@@ -55,7 +55,7 @@ def fingerprint(contents: Contents, splits: Mapping[str, int]) -> Fingerprint:
 def rows_agree(first: Mapping[str, Array], second: Mapping[str, Array]) -> Bools:
     """For each row, whether two builds agree as closely as different CPUs should."""
     agree = np.ones(len(first["label"]), bool)
-    for name, tolerance in _TOLERANCES.items():
+    for name, tolerance in TOLERANCES.items():
         if len(first.get(name, ())):
             close = np.abs(first[name] - second[name]) <= tolerance
             agree &= close.reshape(len(agree), -1).all(axis=1)

@@ -125,7 +125,7 @@ def load_graph(
     repo: str | None = None,
     store: PathLike | None = None,
 ) -> dict[str, Any]:
-    """The grid behind a dataset: `buses`, `branches`, `machines` and `features`, as dicts of arrays.
+    """A dataset's grid: `buses`, `branches`, `machines` and `features`, as dicts of arrays.
 
     `from_bus`, `to_bus`, `bus` and a feature's `index` are positions, ready for indexing.
     """

@@ -1,5 +1,6 @@
 """A version's manifest: what it was made from, what it holds, and how to recognise it."""
 
+import hashlib
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -98,6 +99,17 @@ def read_manifest(path: Path) -> Manifest:
 
 
 def write_manifest(path: Path, manifest: Manifest) -> None:
-    """Write a manifest, with the fingerprint on one line to keep it small."""
+    """Write a manifest. Its last line is the hash of the others, which no other file holds."""
     readable = manifest.model_dump_json(indent=1, exclude={"fingerprint"}).removesuffix("\n}")
-    write_text(path, f'{readable},\n "fingerprint": {manifest.fingerprint.model_dump_json()}\n}}\n')
+    body = f'{readable},\n "fingerprint": {manifest.fingerprint.model_dump_json()},\n'
+    write_text(path, body + _seal(body.encode()).decode())
+
+
+def is_intact(path: Path) -> bool:
+    """Whether a manifest is still as it was written."""
+    data, length = path.read_bytes(), len(_seal(b""))
+    return data[-length:] == _seal(data[:-length])
+
+
+def _seal(body: bytes) -> bytes:
+    return f' "sha256": "{hashlib.sha256(body).hexdigest()}"}}\n'.encode()

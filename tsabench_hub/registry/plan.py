@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import Any
 
 import tsabench_hub
+from tsabench_hub.errors import TsabenchError
 from tsabench_hub.files import sha256, source_hash
 from tsabench_hub.generate.recipe import Recipe, read_recipe
 from tsabench_hub.generate.source import recipe_grid
 from tsabench_hub.grid.network import Grid
+from tsabench_hub.registry.manifest import Manifest
+from tsabench_hub.validation import validate
 
 _GENERATOR = ("grid", "signals", "dynamics", "generate", "learning", "registry")
 
@@ -58,3 +61,15 @@ class Plan:
 def build_key(recipe: dict[str, Any], grid_hashes: dict[str, str], source: str) -> str:
     """One hash of a build's inputs."""
     return hashlib.sha256(json.dumps([recipe, grid_hashes, source]).encode()).hexdigest()
+
+
+def plan_of(manifest: Manifest, recipe_path: Path) -> Plan:
+    """The plan that a version was built from. Only the grid is read by way of `recipe_path`."""
+    recipe = validate(Recipe, manifest.recipe, f"The recipe of {manifest.label}")
+    located = recipe if recipe.grid.name and not recipe.grid.dyr else read_recipe(recipe_path)
+    plan = Plan(recipe_path, recipe, recipe_grid(located, recipe_path))
+    if plan.grid_hashes != manifest.grid_hashes:
+        raise TsabenchError(
+            f"{plan.grid.raw} or its dyr has changed since {manifest.label} was built."
+        )
+    return plan

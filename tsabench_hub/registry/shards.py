@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from tsabench_hub.files import replacing
 from tsabench_hub.generate.recipe import Recipe
@@ -87,7 +88,7 @@ def simulate_here(
     maker: RowMaker, shards: Sequence[Shard], workers: int
 ) -> Generator[tuple[Shard, bytes]]:
     """Simulate on this machine. The simulator releases the GIL, so threads use every core."""
-    with ThreadPoolExecutor(workers) as pool:
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
         yield from as_finished(
             lambda shard: pool.submit(simulate_shard, maker, shard), shards, lambda: workers + 1
         )

@@ -106,7 +106,8 @@ def released_digest(
                 raise RecipeError(
                     f"Only {share:.0%} of this build's test rows match {release.label}, which "
                     f"tsabench-hub {release.package_version} builds. The physics has changed, so "
-                    f'the major part must rise: set version = "{_next_version(releases, number, 0)}".'
+                    "the major part must rise: "
+                    f'set version = "{_next_version(releases, number, _MAJOR)}".'
                 )
             return release.released_digest
     return digest

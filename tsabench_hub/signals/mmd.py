@@ -61,7 +61,7 @@ def mmd_test(
         raise TsabenchError(f"Each sample needs from 2 to {MOST_SIGNALS:,} signals.")
     if not (0 < significance < 1 and 1 <= permutations <= MOST_PERMUTATIONS):
         raise TsabenchError(
-            f"significance must lie between 0 and 1, and permutations from 1 to {MOST_PERMUTATIONS}."
+            f"significance must be from 0 to 1, and permutations from 1 to {MOST_PERMUTATIONS}."
         )
     random = np.random.default_rng(seed)
     pooled = np.vstack([x.reshape(m, -1), y.reshape(n, -1)])
@@ -83,7 +83,7 @@ def mmd_test(
     sums = np.zeros(3 + permutations)
     for top in range(0, m + n, _BLOCK):
         rows = slice(top, top + _BLOCK)
-        products = 0.0
+        products = np.zeros(weights(rows).shape)
         for left in range(top, m + n, _BLOCK):  # The kernel is symmetric.
             columns = slice(left, left + _BLOCK)
             kernel = np.exp(-_squared_distances(pooled[rows], pooled[columns]))

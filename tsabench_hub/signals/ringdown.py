@@ -1,11 +1,12 @@
 """Frequency and damping from a ringdown, by Prony's method and by the matrix pencil."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tsabench_hub.arrays import Complexes, Floats
+from tsabench_hub.arrays import Array, Complexes, Floats
 
 _WORKING_RATE_HZ = 10
 _PRONY_ORDER = 6
@@ -31,17 +32,17 @@ def frequency_and_damping(eigenvalues: Complexes) -> tuple[Floats, Floats]:
 
 def prony(signal: Floats, rate_hz: float) -> list[Oscillation]:
     """The oscillations of one signal, by least-squares linear prediction."""
-    samples, rate_hz = _decimate(signal[None], rate_hz)
+    samples, working_hz = _decimate(signal[None], rate_hz)
     windows = sliding_window_view(samples[0], min(_PRONY_ORDER, samples.shape[1] // 2) + 1)
     factors = np.linalg.lstsq(windows[:, :-1], -windows[:, -1])[0]
-    return _oscillations(np.roots([1, *factors[::-1]]), samples, rate_hz)
+    return _oscillations(np.roots([1, *factors[::-1]]), samples, working_hz, rate_hz)
 
 
 def matrix_pencil(signals: Floats, rate_hz: float) -> list[Oscillation]:
-    """The oscillations that channels [channel, time] share. The order comes from the noise floor."""
-    samples, rate_hz = _decimate(signals, rate_hz)
+    """The oscillations that channels [channel, time] share. The noise floor sets the order."""
+    samples, working_hz = _decimate(signals, rate_hz)
     width = min(samples.shape[1] // 2, _LONGEST_PENCIL) + 1
-    triangle = np.zeros((0, width))
+    triangle: Any = np.zeros((0, width))
     for channel in samples:  # Channel by channel, so a long record's Hankel matrix is never whole.
         triangle = np.linalg.qr(np.vstack([triangle, sliding_window_view(channel, width)]), "r")
     _, strength, basis = np.linalg.svd(triangle, full_matrices=False)
@@ -50,7 +51,7 @@ def matrix_pencil(signals: Floats, rate_hz: float) -> list[Oscillation]:
     if basis.shape[1] < 2:
         return []
     poles = np.linalg.eigvals(np.linalg.lstsq(basis[:-1], basis[1:])[0])
-    return _oscillations(poles, samples, rate_hz)
+    return _oscillations(poles, samples, working_hz, rate_hz)
 
 
 def strongest_in(band_hz: tuple[float, float], found: list[Oscillation]) -> Oscillation | None:
@@ -72,7 +73,9 @@ def _decimate(signals: Floats, rate_hz: float) -> tuple[Floats, float]:
     return signals[:, : blocks * block].reshape(-1, blocks, block).mean(axis=2), rate_hz / block
 
 
-def _oscillations(poles: Complexes, samples: Floats, rate_hz: float) -> list[Oscillation]:
+def _oscillations(
+    poles: Array, samples: Floats, working_hz: float, rate_hz: float
+) -> list[Oscillation]:
     exponents = np.log(poles[poles != 0].astype(complex))
     if not len(exponents):
         return []
@@ -80,7 +83,8 @@ def _oscillations(poles: Complexes, samples: Floats, rate_hz: float) -> list[Osc
     shapes = np.exp(exponents * (time - time[-1] * (exponents.real > 0)))  # Each peaks at 1.
     amplitudes = np.linalg.lstsq(shapes, samples.T.astype(complex))[0]
     energy = 2 * (np.abs(amplitudes) ** 2).sum(axis=1) * (np.abs(shapes) ** 2).sum(axis=0)
-    frequency_hz, damping = frequency_and_damping(exponents * rate_hz)
+    energy *= rate_hz / working_hz
+    frequency_hz, damping = frequency_and_damping(exponents * working_hz)
     return [
         Oscillation(float(frequency_hz[k]), float(damping[k]), float(energy[k]))
         for k in np.flatnonzero((exponents.imag > 0) & (exponents.imag < 3.14))

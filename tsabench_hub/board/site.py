@@ -1,0 +1,54 @@
+"""Writes the leaderboard as a static site that needs no network."""
+
+import base64
+import hashlib
+from pathlib import Path
+
+import jinja2
+
+from tsabench_hub.board import charts, text, view
+from tsabench_hub.errors import TsabenchError
+from tsabench_hub.files import PathLike, write_text
+from tsabench_hub.scoring.ranking import Board
+from tsabench_hub.scoring.rounds import Round
+from tsabench_hub.scoring.tasks import TASKS
+
+PAGE, TABLE = "index.html", "LEADERBOARD.md"
+_MARK = '<meta name="generator" content="TSABench Hub">'
+
+
+def render_site(boards: list[Board], rounds: dict[str, Round]) -> dict[str, str]:
+    """The site's files, by name."""
+    loader = jinja2.PackageLoader("tsabench_hub.board")
+    environment = jinja2.Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["percent"] = text.percent
+    style, script = (loader.get_source(environment, name)[0] for name in ("site.css", "site.js"))
+    page = environment.get_template("site.html").render(
+        boards=boards,
+        rounds=rounds,
+        tasks=TASKS,
+        view=view,
+        charts=charts,
+        rank_rule=text.RANK_RULE,
+        style=style,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    tables = {f"{board.slug}.csv": text.csv_text(board, rounds) for board in boards}
+    return {**tables, TABLE: text.markdown(boards, rounds), PAGE: page}
+
+
+def write_site(files: dict[str, str], folder: PathLike) -> Path:
+    """Write the files, and return the page's path. Someone else's page is not written over."""
+    page = Path(folder).absolute() / PAGE
+    if page.is_file() and _MARK.encode() not in page.read_bytes():
+        raise TsabenchError(f"{page} is another page. Choose another folder with --out.")
+    for name, content in files.items():
+        write_text(page.with_name(name), content)
+    return page

@@ -1,0 +1,84 @@
+"""A board's entries as the numbers and words that the table and the site show."""
+
+import shlex
+from dataclasses import dataclass
+
+from tsabench_hub.scoring.ranking import Board, Row
+from tsabench_hub.scoring.results import WEB_ADDRESS
+from tsabench_hub.scoring.rounds import Round
+from tsabench_hub.scoring.tasks import TASKS
+
+BOUNDARY = "test_boundary"
+QUESTIONS = {
+    ("tsa", "status"): "Will the grid keep synchronism after this fault?",
+    ("sssa", "status"): "Is the inter-area mode poorly damped?",
+    ("tsa", "margin"): "How much later could the fault have been cleared?",
+    ("sssa", "damping"): "What is the inter-area mode's damping ratio?",
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    """One entry. Figures are in the task's own unit, and None where there is none."""
+
+    row: Row
+    by_split: dict[str, float | None]
+    risk: float | None
+    drop: float | None
+    """How much worse it scored in the latest fresh round."""
+    command: str
+
+    @property
+    def boundary(self) -> float | None:
+        return self.by_split.get(BOUNDARY)
+
+
+def split_names(board: Board) -> list[str]:
+    """The board's test splits."""
+    return list(dict.fromkeys(split for row in board.rows for split in row.figures.splits))
+
+
+def question(board: Board) -> str:
+    """What a model on this board is asked."""
+    small_signal = board.task == "damping" or bool(
+        board.reference and board.reference.recipe["small_signal"]
+    )
+    if board.reference and board.reference.recipe["states"]:
+        return "Will the machine keep synchronism from this state?"
+    return QUESTIONS["sssa" if small_signal else "tsa", board.task]
+
+
+def lines(board: Board, track: str, rounds: dict[str, Round]) -> list[Line]:
+    """A track's entries, best first."""
+    task, splits, found = TASKS[board.task], split_names(board), []
+    for row in board.tracks[track]:
+        held = rounds.get(row.result.digest)
+        fresh = held.fresh_score(row.result, board.task) if held else None
+        found.append(
+            Line(
+                row=row,
+                by_split={s: row.figures.splits.get(s, {}).get(task.metric) for s in splits},
+                risk=row.figures.mean(task.risk),
+                drop=task.drop(row.figures.score, fresh),
+                command=_command(row),
+            )
+        )
+    return found
+
+
+def _command(row: Row) -> str:
+    result, submission = row.result, row.result.submission
+    if submission.kind == "baseline":
+        words = [
+            "train",
+            submission.location,
+            "--dataset",
+            result.dataset,
+            "--config",
+            result.config,
+        ]
+        return shlex.join(["tsabench", *words, "--seed", str(submission.seed)])
+    words = ["tsabench", "check", f"leaderboard/{result.file_name}"]
+    if not WEB_ADDRESS.fullmatch(submission.location):
+        words.append(f"--file={submission.location}")
+    return shlex.join(words)

@@ -1,0 +1,220 @@
+"""Commands that record, check and show the leaderboard's results."""
+
+import secrets
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import tsabench_hub as tsa
+from tsabench_hub.cli.common import (
+    FILE,
+    dataset_options,
+    device_option,
+    json_option,
+    print_json,
+    print_table,
+    store_option,
+    workers_option,
+)
+from tsabench_hub.cli.models import results_option, track_option
+
+if TYPE_CHECKING:
+    from tsabench_hub.scoring.ranking import Board
+
+_writable_results = click.option(
+    "--results",
+    type=FILE,
+    metavar="DIR",
+    default="leaderboard",
+    show_default=True,
+    help="The result files.",
+)
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@dataset_options
+@click.option("--name", required=True, help="The entry's name on the board.")
+@click.option("--authors", required=True, help="Who made it.")
+@click.option("--url", help="Where anyone can fetch this same file.")
+@track_option
+@click.option("--description", default="", help="One line on the method.")
+@click.option("--link", "links", multiple=True, metavar="URL", help="A paper or code. Up to five.")
+@_writable_results
+@json_option
+def submit(file: Path, as_json: bool, **entry: Any) -> None:
+    """Score a file, and record its result for a pull request."""
+    path = tsa.submit(file, **entry)
+    if as_json:
+        print_json({"path": path})
+        return
+    click.echo(f"Wrote {path}\nTo confirm it: tsabench check {path}")
+    if entry["url"]:
+        click.echo("Then open a pull request that adds that one file.")
+    else:
+        click.echo(
+            "For a pull request, submit again with --url, so that others can fetch the file."
+        )
+
+
+@click.command()
+@click.argument("files", metavar="RESULT.json...", nargs=-1, required=True, type=FILE)
+@click.option("--file", type=FILE, metavar="FILE", help="A local copy of the submitted file.")
+@store_option
+@device_option
+@json_option
+def check(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
+    """Score results again, and fail if a figure differs."""
+    from tsabench_hub.scoring.checking import check_result
+
+    for path in files:
+        check_result(path, **options)
+        if not as_json:
+            click.echo(f"{path}: every figure holds.")
+    if as_json:
+        print_json({"checked": files})
+
+
+def print_boards(boards: "list[Board]", rounds: Any, most: int = 10) -> None:
+    """Print the top of each board."""
+    from tsabench_hub.board.text import cells
+
+    for board in boards:
+        for track in board.tracks:
+            title = f"{board.dataset} v{board.major}, {board.config}: {board.task} ({track} track)"
+            print_table(cells(board, track, rounds)[: most + 1], title, text_columns=2)
+
+
+@click.command()
+@results_option
+@click.option(
+    "--out",
+    type=FILE,
+    metavar="DIR",
+    default="site",
+    show_default=True,
+    help="Where to write the site.",
+)
+@click.option(
+    "--publish", "space", metavar="OWNER/NAME", help="Also put it on a static Hugging Face Space."
+)
+@click.option("--public", is_flag=True, help="Let anyone see that Space.")
+@json_option
+def leaderboard(
+    results: Path | None, out: Path, space: str | None, public: bool, as_json: bool
+) -> None:
+    """Render the results as a table and a static site."""
+    from tsabench_hub.board.site import render_site, write_site
+    from tsabench_hub.scoring.ranking import make_boards
+    from tsabench_hub.scoring.results import read_results, results_folder
+    from tsabench_hub.scoring.rounds import latest_rounds
+
+    folder = results_folder(results)
+    boards, rounds = make_boards(read_results(folder)), latest_rounds(folder)
+    if not boards:
+        raise tsa.TsabenchError(f"{folder} has no results. Add one with tsabench submit.")
+    files = render_site(boards, rounds)
+    page, private = write_site(files, out), None
+    if space:
+        from tsabench_hub.board.space import publish_space
+
+        private = publish_space(files, space, public)
+    if as_json:
+        listed = {
+            board.slug: [
+                {
+                    "name": row.result.entrant.name,
+                    "track": track,
+                    "rank": row.rank,
+                    "score": row.figures.score,
+                }
+                for track, rows in board.tracks.items()
+                for row in rows
+            ]
+            for board in boards
+        }
+        print_json({"path": page, "space": space, "private": private, "boards": listed})
+        return
+    print_boards(boards[:1], rounds)
+    click.echo(f"All {len(boards)} boards: {page.as_uri()}")
+    if space:
+        click.echo(f"Published the {'private' if private else 'public'} Space {space}.")
+
+
+@click.command("round")
+@click.option("--dataset", required=True, metavar="NAME")
+@click.option("--seed", type=click.IntRange(0, 2**63 - 1), metavar="N", help="[default: random]")
+@_writable_results
+@store_option
+@workers_option
+@device_option
+@json_option
+def fresh_round(
+    dataset: str, seed: int | None, results: Path, as_json: bool, **options: Any
+) -> None:
+    """Score every verified model again, on fresh test rows."""
+    from tsabench_hub.scoring.rounds import run_round
+    from tsabench_hub.scoring.tasks import TASKS
+
+    held, path = run_round(
+        dataset, secrets.randbits(48) if seed is None else seed, results, **options
+    )
+    if as_json:
+        print_json({"path": path, **held.model_dump()})
+        return
+    rows = [
+        [entry.name, entry.config, name, *map(task.show, (public, fresh, task.drop(public, fresh)))]
+        for entry in held.entries
+        for name, public in entry.public.items()
+        for task, fresh in [(TASKS[name], entry.fresh.get(name))]
+    ]
+    title = f"Round {held.number} of {held.dataset}, seed {held.seed}"
+    print_table(
+        [["Entry", "Config", "Task", "Public", "Fresh", "Drop"], *rows], title, text_columns=3
+    )
+    for entry in held.entries:
+        if entry.problem:
+            click.echo(f"{entry.name} was not scored: {entry.problem}")
+    click.echo(f"Wrote {path}")
+
+
+@click.command()
+@click.argument("names", metavar="[BASELINE]...", nargs=-1)
+@click.option(
+    "--dataset",
+    "datasets",
+    multiple=True,
+    metavar="NAME",
+    help="Repeat it for several. [default: the catalogue]",
+)
+@click.option("--config", metavar="C", help="[default: every ranked one]")
+@_writable_results
+@store_option
+@device_option
+@json_option
+def baselines(
+    names: tuple[str, ...],
+    datasets: tuple[str, ...],
+    config: str | None,
+    results: Path,
+    store: Path | None,
+    device: str,
+    as_json: bool,
+) -> None:
+    """Train and score our baselines, and write their results."""
+    from tsabench_hub.registry.catalogue import catalogue
+    from tsabench_hub.scoring.regenerating import regenerate
+
+    paths = [
+        path
+        for dataset in datasets or catalogue()
+        for path in regenerate(names, dataset, config, results, store, device)
+    ]
+    if as_json:
+        print_json(paths)
+    else:
+        click.echo(f"Wrote {len(paths)} results to {results}")
+
+
+COMMANDS = [submit, check, leaderboard, fresh_round, baselines]

@@ -1,0 +1,73 @@
+"""Options and output that all commands share."""
+
+import dataclasses
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tsabench_hub.markup import printable
+
+Command = Callable[..., Any]
+FILE = click.Path(path_type=Path)
+
+
+def _remember_store(context: click.Context, _: click.Parameter, value: Path | None) -> Path | None:
+    return value or context.find_root().params.get("store")
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+store_option = click.option(
+    "--store",
+    type=FILE,
+    metavar="DIR",
+    callback=_remember_store,
+    help="Where datasets are kept. [default: $TSABENCH_STORE, or your data folder]",
+)
+workers_option = click.option(
+    "--workers", type=click.IntRange(1, 1024), metavar="N", help="Cores to use. [default: all]"
+)
+device_option = click.option(
+    "--device", default="auto", show_default=True, help="cpu, cuda, mps, or a GPU if there is one."
+)
+seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N")
+
+
+def dataset_options(command: Command) -> Command:
+    """--dataset, --config and --store."""
+    dataset = click.option("--dataset", required=True, metavar="NAME", help="NAME or NAME@VERSION.")
+    config = click.option("--config", metavar="C", help="[default: the dataset's first]")
+    return dataset(config(store_option(command)))
+
+
+def print_json(value: Any) -> None:
+    """Print dataclasses, paths and plain data."""
+
+    def plain(other: Any) -> Any:
+        return dataclasses.asdict(other) if dataclasses.is_dataclass(other) else str(other)  # type: ignore[arg-type]
+
+    click.echo(json.dumps(value, default=plain, allow_nan=False))
+
+
+def print_table(rows: Sequence[Sequence[object]], title: str = "", text_columns: int = 1) -> None:
+    """Print a table, header first. The first `text_columns` are set left, the others right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 200
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for k, heading in enumerate(rows[0]):
+        table.add_column(
+            str(heading), justify="left" if k < text_columns else "right", overflow="fold"
+        )
+    for row in rows[1:]:
+        table.add_row(*(printable(str(cell)) for cell in row))
+    if title:
+        console.print(printable(title), style="bold")
+    console.print(table)
+    console.print()

@@ -1,0 +1,52 @@
+"""The whole path, small."""
+
+from pathlib import Path
+
+import click
+
+import tsabench_hub as tsa
+from tsabench_hub.cli.boards import print_boards
+from tsabench_hub.cli.common import (
+    device_option,
+    json_option,
+    print_json,
+    store_option,
+    workers_option,
+)
+
+DATASET, CONFIG = "tsa-ieee39-mini", "snapshot"
+_BASELINES = ("majority", "logistic", "mlp")
+
+
+@click.command()
+@store_option
+@workers_option
+@device_option
+@json_option
+def demo(store: Path | None, workers: int | None, device: str, as_json: bool) -> None:
+    """Build a small dataset, train baselines, write a leaderboard."""
+    from tsabench_hub.board.site import render_site, write_site
+    from tsabench_hub.learning.training import choose_device
+    from tsabench_hub.registry.store import store_folder
+    from tsabench_hub.scoring.ranking import make_boards
+    from tsabench_hub.scoring.regenerating import regenerate
+    from tsabench_hub.scoring.results import read_result
+
+    choose_device(device)
+    folder = tsa.build(DATASET, store=store, workers=workers)
+    out = store_folder(store) / "demo"
+    paths = regenerate(_BASELINES, DATASET, CONFIG, out / "results", store, device)
+    results = {path: read_result(path) for path in paths}
+    boards = make_boards(results)
+    page = write_site(render_site(boards, {}), out / "site")
+    if as_json:
+        scores = {result.entrant.name: result.score for result in results.values()}
+        print_json({"dataset": folder, "leaderboard": page, "scores": scores})
+        return
+    click.echo()
+    print_boards(boards, {})
+    click.echo(f"Leaderboard:  {page.as_uri()}\nDataset card: {folder / 'README.md'}\n")
+    where = f' --store "{store}"' if store else ""
+    click.echo("Next, train and score another model:")
+    click.echo(f"  tsabench train cnn --dataset {DATASET} --out cnn.onnx{where}")
+    click.echo(f"  tsabench score cnn.onnx --dataset {DATASET}{where}")

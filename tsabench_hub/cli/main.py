@@ -1,0 +1,50 @@
+"""The `tsabench` command."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+import tsabench_hub
+from tsabench_hub.cli import boards, datasets, grids, models, records, versions
+from tsabench_hub.cli.common import FILE
+from tsabench_hub.cli.demo import demo
+from tsabench_hub.errors import TsabenchError
+
+_SECTIONS = {
+    "Start here": [demo],
+    "Datasets": datasets.COMMANDS,
+    "Versions": versions.COMMANDS,
+    "Models": models.COMMANDS,
+    "The leaderboard": boards.COMMANDS,
+    "Your own grid and data": grids.COMMANDS + records.COMMANDS,
+}
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (TsabenchError, OSError) as error:
+            shown = "".join(c if c.isprintable() or c == "\n" else "?" for c in str(error))
+            click.echo(f"Error: {shown}", err=True)
+            sys.exit(2)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{c.name:11}", c.get_short_help_str(66)) for c in commands])
+
+
+@click.group(
+    cls=_Commands,
+    commands=[command for commands in _SECTIONS.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(tsabench_hub.__version__, prog_name="tsabench")
+@click.option("--store", type=FILE, metavar="DIR", help="Where datasets are kept.")
+def main(store: Path | None) -> None:
+    """Datasets, a simulator and a leaderboard for learned power-system stability assessment."""

@@ -1,0 +1,71 @@
+"""What a baseline is given: the training splits, the grid's graph, a seed and a device."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from torch import nn
+
+from tsabench_hub.arrays import Array
+from tsabench_hub.columns import column_array
+from tsabench_hub.errors import TsabenchError
+from tsabench_hub.learning.pruning import prune
+from tsabench_hub.learning.training import fit_network
+
+
+class NotApplicableError(TsabenchError):
+    """A baseline does not suit a dataset or config."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One config of a dataset, without its test splits."""
+
+    train: Any
+    validation: Any
+    graph: dict[str, Any]
+    """As `load_graph` gives it."""
+    kind: str
+    """What `x` holds: `snapshot`, `series`, `angles` or `state`."""
+    recipe: dict[str, Any]
+    seed: int
+    device: str
+    load_augmented: Callable[[], Any]
+
+    @property
+    def target(self) -> str | None:
+        """The column of the dataset's second task: `margin_s`, `damping_ratio` or None."""
+        return next(
+            (c for c in ("damping_ratio", "margin_s") if c in self.train.column_names), None
+        )
+
+    def arrays(self, *names: str) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
+        """Whole columns of `train`, and the same of `validation`."""
+
+        def read(rows: Any) -> tuple[Array, ...]:
+            table = rows.select_columns(list(names)).with_format("arrow")[:]
+            return tuple(np.require(column_array(table[name]), requirements="W") for name in names)
+
+        return read(self.train), read(self.validation)
+
+    def require(self, *kinds: str, small_signal: bool = False) -> None:
+        """Refuse other kinds of `x`, and with `small_signal` a TSA dataset."""
+        if self.kind not in kinds:
+            raise NotApplicableError(f"it needs a config of the kind {' or '.join(kinds)}.")
+        if small_signal and not self.recipe["small_signal"]:
+            raise NotApplicableError("it needs a small-signal dataset.")
+
+    def pruned(self, keep: float, method: str = "stratified") -> "Problem":
+        """The same problem with a share of its training rows, chosen by SSI."""
+        return replace(self, train=prune(self.train, keep, method=method, seed=self.seed))
+
+    def augmented(self) -> "Problem":
+        """The same problem with each training row's VMD twin."""
+        self.require("angles")
+        return replace(self, train=self.load_augmented())
+
+    def fit_classifier(self, make: Callable[[Array], nn.Module], **options: Any) -> nn.Module:
+        """Make a network from the training inputs, and train it on the labels by `fit_network`."""
+        train, validation = self.arrays("x", "label")
+        return fit_network(make(train[0]), train, validation, device=self.device, **options)

@@ -1,0 +1,94 @@
+"""Trains baselines: ours by name, and a user's by its path."""
+
+import contextlib
+import runpy
+import tempfile
+from collections.abc import Callable
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from tsabench_hub.errors import TsabenchError, unknown
+from tsabench_hub.files import existing_file, sha256
+from tsabench_hub.registry.loading import graph_of, load_version
+from tsabench_hub.registry.locating import Version
+from tsabench_hub.scoring.answers import Answers, read_answers
+from tsabench_hub.scoring.harness import score_on
+from tsabench_hub.scoring.results import Entrant, Result
+
+_AUTHORS = "TSABench Hub baseline"
+
+
+def shipped_baselines() -> dict[str, Path]:
+    """Our baselines' files, by name."""
+    folder = Path(str(resources.files("tsabench_baselines")))
+    return {path.stem: path for path in sorted(folder.glob("[a-z]*.py"))}
+
+
+def baseline_file(name: str) -> Path:
+    """One of ours by name, or a user's file."""
+    if name.lower().endswith(".py"):
+        return existing_file(name, 10)
+    if (key := name.lower().replace("-", "_")) not in shipped_baselines():
+        raise unknown("baseline", name, list(shipped_baselines()))
+    return shipped_baselines()[key]
+
+
+def load_baseline(path: Path) -> tuple[Callable[[Any], Any], str]:
+    """The file's `fit` function, and the first line of its docstring."""
+    names = runpy.run_path(str(path))
+    if not callable(names.get("fit")):
+        raise TsabenchError(
+            f"{path}: a baseline needs a function fit(problem) that returns a model."
+        )
+    return names["fit"], (names["__doc__"] or "").strip().partition("\n")[0]
+
+
+def train(path: Path, found: Version, config: str, seed: int, device: str) -> tuple[Any, Any]:
+    """The fitted model, and the validation split."""
+    import torch
+
+    from tsabench_hub.learning.problem import NotApplicableError, Problem
+
+    recipe = found.manifest.recipe
+    problem = Problem(
+        train=load_version(found, config, "train"),
+        validation=load_version(found, config, "validation"),
+        graph=graph_of(found, config),
+        kind=recipe["configs"][config.removesuffix("_vmd")]["kind"],
+        recipe=recipe,
+        seed=seed,
+        device=device,
+        load_augmented=lambda: load_version(found, config, "train", augmented=True),
+    )
+    fit, _ = load_baseline(path)
+    torch.manual_seed(seed)
+    try:
+        return fit(problem), problem.validation
+    except NotApplicableError as error:
+        raise NotApplicableError(
+            f"{path.stem} does not apply to {config} of {found.manifest.name}: {error}"
+        ) from None
+
+
+def score_baseline(
+    name: str, found: Version, config: str, seed: int, device: str, answers: Answers | None = None
+) -> Result:
+    """Train one of our baselines and score it, through its ONNX form if it has one."""
+    from tsabench_hub.learning.export import NoOnnxFormError, export_onnx
+
+    if name not in shipped_baselines():  # A result must never name a file to run.
+        raise unknown("baseline", name, list(shipped_baselines()))
+    path = shipped_baselines()[name]
+    model, example = train(path, found, config, seed, device)
+    with tempfile.TemporaryDirectory() as folder:
+        with contextlib.suppress(NoOnnxFormError):
+            model = export_onnx(model, Path(folder) / "model.onnx", example)
+        result = score_on(model, found, config, answers or read_answers(found, config))
+    source = {"kind": "baseline", "location": name, "sha256": sha256(path), "seed": seed}
+    return result.model_copy(
+        update={
+            "entrant": Entrant(name=name, authors=_AUTHORS, description=load_baseline(path)[1]),
+            "submission": result.submission.model_copy(update=source),
+        }
+    )

@@ -1,0 +1,58 @@
+"""Reads a predictions file: `id` and the outputs, for every test row, in any order."""
+
+import difflib
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from tsabench_hub.arrays import Array, Floats
+from tsabench_hub.errors import TsabenchError, examples, located, nearest, suggestion
+from tsabench_hub.learning.outputs import check_values
+from tsabench_hub.tables import read_table
+
+
+def read_predictions(path: Path, ids: Array, outputs: list[str]) -> dict[str, Floats]:
+    """Each of `outputs` that the file gives, in the order of `ids`. A subset is never scored."""
+    table = read_table(path, ["id"])
+    others = [key for key in table.columns if key not in ("id", *outputs)]
+    absent = [name for name in outputs if name not in table.columns]
+    for key in others:
+        # A misspelt column would leave its task unscored without a word.
+        if absent == outputs or difflib.get_close_matches(key, absent, cutoff=0.8):
+            found = nearest(outputs[0], others) if absent == outputs else key
+            raise TsabenchError(
+                f"{path}: the column '{table.titles[str(found)]}' is not an output. "
+                f"{suggestion(str(found), absent)} The outputs are {', '.join(outputs)}."
+            )
+    if absent == outputs:
+        raise TsabenchError(f"{path}: beside 'id', a column is needed: {' or '.join(outputs)}.")
+
+    given = [text.lower() for text in table.text("id").to_pylist()]
+    row_of = {identifier: row for row, identifier in enumerate(given)}
+    wanted = set(ids.tolist())
+    problems = []
+    if strangers := [row for row, identifier in enumerate(given) if identifier not in wanted]:
+        first = given[strangers[0]][:60]
+        alike = [i for i in ids if i[:6] == first[:6] and i[-1:] == first[-1:]][:5000] or ids[:1]
+        problems.append(
+            f"{table.place(strangers[0])}: {len(strangers):,} ids are not test rows: "
+            f"{examples([repr(given[row][:60]) for row in strangers[:4]])}. "
+            + suggestion(first, alike)
+        )
+    if repeated := [i for i, times in Counter(given).items() if times > 1 and i in wanted]:
+        place = table.place(row_of[repeated[0]])
+        problems.append(f"{place}: {len(repeated):,} ids are repeated: {examples(repeated)}.")
+    if missing := [identifier for identifier in ids if identifier not in row_of]:
+        problems.append(
+            f"{path}: {len(missing):,} of {len(ids):,} test rows are missing: {examples(missing)}. "
+            "Every row of every test split is needed."
+        )
+    if problems:
+        raise TsabenchError("\n".join(problems))
+    order = np.array([row_of[identifier] for identifier in ids])
+    found_outputs = {name: table.numbers(name)[order] for name in outputs if name not in absent}
+    with located(path):
+        for name, values in found_outputs.items():
+            check_values(name, values, ids)
+    return found_outputs
