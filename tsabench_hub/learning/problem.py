@@ -11,7 +11,7 @@ from tsabench_hub.arrays import Array
 from tsabench_hub.columns import column_array
 from tsabench_hub.errors import TsabenchError
 from tsabench_hub.learning.pruning import prune
-from tsabench_hub.learning.training import fit_network
+from tsabench_hub.learning.training import brier, class_weights, cross_entropy, fit_network
 
 
 class NotApplicableError(TsabenchError):
@@ -67,5 +67,8 @@ class Problem:
 
     def fit_classifier(self, make: Callable[[Array], nn.Module], **options: Any) -> nn.Module:
         """Make a network from the training inputs, and train it on the labels by `fit_network`."""
-        train, validation = self.arrays("x", "label")
-        return fit_network(make(train[0]), train, validation, device=self.device, **options)
+        train, validation = ((x, y, class_weights(y)) for x, y in self.arrays("x", "label"))
+        network = make(train[0])
+        return fit_network(
+            network, train, validation, cross_entropy, brier, device=self.device, **options
+        )

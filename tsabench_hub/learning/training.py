@@ -12,6 +12,7 @@ from tsabench_hub.arrays import Array
 from tsabench_hub.errors import TsabenchError
 from tsabench_hub.progress import progress
 
+Loss = Callable[..., Tensor]
 _ROWS_AT_ONCE = 1024
 
 
@@ -40,30 +41,31 @@ def fit_network(
     network: nn.Module,
     train: tuple[Array, ...],
     validation: tuple[Array, ...],
+    loss: Loss,
+    error: Loss,
     *,
     epochs: int,
     device: str = "auto",
     batch_size: int = 128,
     learning_rate: float = 3e-3,
     weight_decay: float = 0.01,
-    annealed: bool = True,
-    loss: Callable[..., Tensor] = nn.functional.cross_entropy,
 ) -> nn.Module:
-    """Train with AdamW on (x, targets...), and return the epoch that is best on `validation`.
+    """Train on (x, targets...) by AdamW, with a warm-up and a cosine decay.
 
-    Randomness comes from torch's global seed. The result is on the CPU, in evaluation mode.
+    Returns the epoch of least `error` on `validation`, on the CPU and in evaluation mode.
+    Randomness comes from torch's global seed.
     """
     where = choose_device(device)
-    x, *targets = (torch.from_numpy(np.require(a, requirements="W")).to(where) for a in train)
-    x_held, *held = (torch.tensor(array, device=where) for array in validation)
+    (x, *targets), (x_held, *held) = (
+        [torch.from_numpy(np.require(array, requirements="W")).to(where) for array in arrays]
+        for arrays in (train, validation)
+    )
     network.to(where)
     optimiser = torch.optim.AdamW(
         network.parameters(), learning_rate, weight_decay=weight_decay, fused=True
     )
-    steps = max(epochs * math.ceil(len(x) / batch_size), 20)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: _warm_cosine(step / steps) if annealed else 1.0
-    )
+    steps = epochs * math.ceil(len(x) / batch_size)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda k: _warm_cosine(k / steps))
     best, lowest = None, math.inf
     with progress(f"Training on {where.type}", epochs) as advance:
         for _ in range(epochs):
@@ -73,18 +75,28 @@ def fit_network(
                 loss(network(x[batch]), *(target[batch] for target in targets)).backward()
                 optimiser.step()
                 schedule.step()
-            outputs = outputs_of(network, x_held)
-            error = loss(outputs, *held).item()
-            if loss is nn.functional.cross_entropy and math.isfinite(error):
-                # Cross-entropy rises with confidence long before accuracy stops improving.
-                error = (outputs.softmax(1)[:, 1] - held[0]).square().mean().item()
-            if error < lowest:
-                best, lowest = copy.deepcopy(network.state_dict()), error
+            if (found := error(outputs_of(network, x_held), *held).item()) < lowest:
+                best, lowest = copy.deepcopy(network.state_dict()), found
             advance()
     if best is None:
-        raise TsabenchError("Training diverged: the validation loss was never a number.")
+        raise TsabenchError("Training diverged: the validation error was never a number.")
     network.load_state_dict(best)
     return network.cpu().eval()
+
+
+def class_weights(labels: Array) -> Array:
+    """A weight for each row, so that both classes count the same, as they do in the score."""
+    return (len(labels) / 2 / np.bincount(labels)[labels]).astype(np.float32)
+
+
+def cross_entropy(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+    """The weighted loss of two class logits."""
+    return (nn.functional.cross_entropy(logits, labels, reduction="none") * weights).mean()
+
+
+def brier(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+    """The error by which epochs are chosen. Cross-entropy rises while accuracy still improves."""
+    return ((logits.softmax(1)[:, 1] - labels).square() * weights).mean()
 
 
 def _warm_cosine(share: float) -> float:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tsabench_hub.errors import TsabenchError, unknown
 from tsabench_hub.files import existing_file, sha256
@@ -15,6 +15,9 @@ from tsabench_hub.registry.locating import Version
 from tsabench_hub.scoring.answers import Answers, read_answers
 from tsabench_hub.scoring.harness import score_on
 from tsabench_hub.scoring.results import Entrant, Result
+
+if TYPE_CHECKING:
+    from tsabench_hub.learning.problem import Problem
 
 _AUTHORS = "TSABench Hub baseline"
 
@@ -44,14 +47,12 @@ def load_baseline(path: Path) -> tuple[Callable[[Any], Any], str]:
     return names["fit"], (names["__doc__"] or "").strip().partition("\n")[0]
 
 
-def train(path: Path, found: Version, config: str, seed: int, device: str) -> tuple[Any, Any]:
-    """The fitted model, and the validation split."""
-    import torch
-
-    from tsabench_hub.learning.problem import NotApplicableError, Problem
+def problem_of(found: Version, config: str, seed: int, device: str) -> "Problem":
+    """What a baseline is given."""
+    from tsabench_hub.learning.problem import Problem
 
     recipe = found.manifest.recipe
-    problem = Problem(
+    return Problem(
         train=load_version(found, config, "train"),
         validation=load_version(found, config, "validation"),
         graph=graph_of(found, config),
@@ -61,6 +62,15 @@ def train(path: Path, found: Version, config: str, seed: int, device: str) -> tu
         device=device,
         load_augmented=lambda: load_version(found, config, "train", augmented=True),
     )
+
+
+def train(path: Path, found: Version, config: str, seed: int, device: str) -> tuple[Any, Any]:
+    """The fitted model, and the validation split."""
+    import torch
+
+    from tsabench_hub.learning.problem import NotApplicableError
+
+    problem = problem_of(found, config, seed, device)
     fit, _ = load_baseline(path)
     torch.manual_seed(seed)
     try:

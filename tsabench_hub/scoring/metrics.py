@@ -1,5 +1,7 @@
 """Each task's metrics on one split. A rate with nothing to count is None."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from tsabench_hub.arrays import Array, Bools, Floats
@@ -60,9 +62,6 @@ def damping_metrics(predicted: Floats, damping: Floats, limit: float) -> Metrics
 
 def accuracy_by_band(correct: Bools, values: Floats, edges: list[float], unit: str) -> Metrics:
     """Accuracy among the rows whose value lies between each two edges, and above the last."""
-    ends = [f"to {edge:g}" for edge in edges[1:]] + ["or more"]
+    names = [f"{low:g} to {high:g}" for low, high in pairwise(edges)] + [f"over {edges[-1]:g}"]
     band = np.where(np.isfinite(values), np.digitize(values, edges[1:]), -1)
-    return {
-        f"{edge:g} {end}{unit and ' ' + unit}": share(correct[band == k])
-        for k, (edge, end) in enumerate(zip(edges, ends, strict=True))
-    }
+    return {f"{name} {unit}".strip(): share(correct[band == k]) for k, name in enumerate(names)}
