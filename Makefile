@@ -18,6 +18,7 @@ lint: $(READY)
 
 benchmarks: $(READY)
 	$(BIN)/python -m benchmarks.simulator
+	$(BIN)/python -m benchmarks.signals
 
 # Rebuilds the catalogue and refreshes the committed cards.
 cards: $(READY)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from tsabench_hub.learning.networks import Standardise
-from tsabench_hub.learning.phasors import MachineView, sees_whole_grid, with_pmu_noise
+from tsabench_hub.learning.phasors import MachineView, by_frame, sees_whole_grid, with_pmu_noise
 from tsabench_hub.learning.problem import NotApplicableError, Problem
 from tsabench_hub.learning.training import fit_network, outputs_of
 
@@ -28,7 +28,7 @@ class Stacked(nn.Module):
 
 
 class Members(nn.Module):
-    """Residual networks side by side: [row, member, (logit, margin, clearing time, CCT)]."""
+    """Residual networks side by side: [row, member, (margin, clearing time, CCT)]."""
 
     def __init__(self, features: np.ndarray, members: int, width: int, depth: int) -> None:
         super().__init__()
@@ -36,7 +36,7 @@ class Members(nn.Module):
         self.first = Stacked(members, features.shape[1], width)
         self.gates = nn.ModuleList(Stacked(members, width, 2 * width) for _ in range(depth))
         self.mixes = nn.ModuleList(Stacked(members, width, width) for _ in range(depth))
-        self.last = Stacked(members, width, 4)
+        self.last = Stacked(members, width, 3)
 
     def forward(self, features: Tensor) -> Tensor:
         hidden = self.first(4 * torch.tanh(self.standardise(features) / 4))
@@ -46,50 +46,62 @@ class Members(nn.Module):
         return self.last(hidden).transpose(0, 1)
 
 
+class Inputs(nn.Module):
+    """The machines' view, beside the frames on either side of the fault as they are."""
+
+    def __init__(self, problem: Problem, x: np.ndarray) -> None:
+        super().__init__()
+        self.view = MachineView(problem.graph, x)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.cat([self.view(x), by_frame(x)[:, :2].flatten(1)], 1)
+
+
 class Vote(nn.Module):
+    """The members' mean margin, and a probability that falls as it rises."""
+
+    def __init__(self, sharpness: float) -> None:
+        super().__init__()
+        self.sharpness = sharpness
+
     def forward(self, members: Tensor) -> dict[str, Tensor]:
-        level = members[..., 1].mean(1).clamp(-5, 5)
+        level = members[..., 0].mean(1).clamp(-5, 5)
         margin_s = NEAR_S * (level.exp() - (-level).exp()) / 2
-        return {"p_unstable": members[..., 0].mean(1).sigmoid(), "margin_s": margin_s}
+        return {"p_unstable": (-self.sharpness * level).sigmoid(), "margin_s": margin_s}
 
 
-def loss(found: Tensor, targets: Tensor) -> Tensor:
+def loss(found: Tensor, targets: Tensor, _: Tensor) -> Tensor:
     wanted = targets[:, None].expand_as(found)
-    label = nn.functional.binary_cross_entropy_with_logits(found[..., 0], wanted[..., 0])
-    errors = nn.functional.smooth_l1_loss(
-        found[..., 1:], wanted[..., 1:], beta=0.05, reduction="none"
-    )
-    return 0.3 * label + errors[..., 0].mean() + 0.5 * errors[..., 1:].mean()
+    errors = nn.functional.smooth_l1_loss(found, wanted, beta=0.05, reduction="none")
+    return errors[..., 0].mean() + 0.5 * errors[..., 1:].mean()
 
 
-def error(found: Tensor, targets: Tensor) -> Tensor:
-    return (found[..., 1].mean(1) - targets[:, 1]).abs().mean()
+def error(found: Tensor, targets: Tensor, _: Tensor) -> Tensor:
+    return (found[..., 0].mean(1) - targets[:, 0]).abs().mean()
 
 
 def fit(
-    problem: Problem, members: int = 4, width: int = 128, depth: int = 3, **tuned: Any
+    problem: Problem, members: int = 4, width: int = 96, depth: int = 3, **tuned: Any
 ) -> nn.Module:
     problem.require("snapshot", "series")
     if not sees_whole_grid(problem.graph):
         raise NotApplicableError("it needs a PMU at every bus.")
     splits = problem.arrays("x", "label", "margin_s", "clearing_time_s", "cct_s")
-    view, prepared = MachineView(problem.graph, splits[0][0]), []
+    inputs, prepared = Inputs(problem, splits[0][0]), []
     for x, label, margin_s, clearing_s, cct_s in splits:
-        # Each row is seen twice as it is, and twice with noise.
-        clean = outputs_of(view, torch.from_numpy(x))
-        noisy = (with_pmu_noise(x, problem.graph, VECTOR_ERROR, problem.seed + k) for k in (0, 1))
-        features = torch.cat(
-            [clean, clean, *(outputs_of(view, torch.from_numpy(n)) for n in noisy)]
-        )
-        targets = [
-            label,
-            np.arcsinh(margin_s / NEAR_S),
-            10 * clearing_s - 3,
-            3 * np.log(cct_s + 0.1) + 3,
-        ]
-        prepared.append((features.numpy(), np.tile(np.array(targets, np.float32).T, (4, 1))))
+        noisy = with_pmu_noise(x, problem.graph, VECTOR_ERROR, problem.seed)
+        features = torch.cat([outputs_of(inputs, torch.from_numpy(rows)) for rows in (x, noisy)])
+        targets = np.c_[np.arcsinh(margin_s / NEAR_S), 10 * clearing_s, 3 * np.log(cct_s + 0.1)]
+        prepared.append((features.numpy(), np.tile(np.float32(targets), (2, 1)), np.tile(label, 2)))
     train, validation = prepared
-    options = {"epochs": 30, "batch_size": 256, "weight_decay": 0.1} | tuned
+    options = {"epochs": 50, "batch_size": 256, "learning_rate": 1e-2, "weight_decay": 0.1} | tuned
     network = Members(train[0], members, width, depth)
-    network = fit_network(network, train, validation, loss, error, device=problem.device, **options)
-    return nn.Sequential(view, network, Vote()).eval()
+    fit_network(network, train, validation, loss, error, device=problem.device, **options)
+    held = outputs_of(network, torch.from_numpy(validation[0]))
+
+    def brier(vote: Vote) -> float:
+        return float(np.mean((vote(held)["p_unstable"].numpy() - validation[2]) ** 2))
+
+    return nn.Sequential(
+        inputs, network, min(map(Vote, np.geomspace(1, 40, 20).tolist()), key=brier)
+    ).eval()

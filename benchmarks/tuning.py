@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-import json
+import math
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
@@ -15,27 +15,33 @@ from tsabench_hub.learning.training import brier, class_weights, outputs_of
 from tsabench_hub.registry.locating import locate
 from tsabench_hub.scoring.baselines import problem_of
 
-NETWORKS: dict[str, tuple[Any, str, list[Any], int]] = {
-    "mlp": (networks.mlp, "widths", [(128, 64), (256, 128)], 100),
-    "cnn": (networks.cnn, "width", [32, 64], 50),
-    "lstm": (networks.Lstm, "width", [96, 192], 50),
+# Each network's maker, the name of its size, two sizes, and its epochs by config.
+NETWORKS: dict[str, tuple[Any, str, list[Any], dict[str, int]]] = {
+    "cnn": (networks.cnn, "width", [32, 64], {"snapshot": 30, "series": 40}),
+    "lstm": (networks.Lstm, "width", [64, 128], {"snapshot": 100, "series": 25}),
+    "mlp": (networks.mlp, "widths", [(128, 64), (256, 128)], {"snapshot": 100, "series": 40}),
 }
-LEARNING_RATES = (1e-3, 5e-3)
-WEIGHT_DECAYS = (0.01, 0.1, 0.5)
 
 
-def trial(dataset: str, config: str, name: str, size: Any, rate: float, decay: float) -> str:
-    """One setting's balanced Brier score on `validation`, as a line of JSON."""
+def search(dataset: str, config: str, name: str) -> None:
+    """Change one setting at a time, and keep each change that lowers the balanced Brier score."""
     torch.set_num_threads(1)
-    torch.manual_seed(0)
-    make, keyword, _, epochs = NETWORKS[name]
+    make, keyword, sizes, epochs = NETWORKS[name]
     problem = problem_of(locate(dataset), config, 0, "auto")
-    options = {"epochs": epochs, "batch_size": 256, "learning_rate": rate, "weight_decay": decay}
-    model = problem.fit_classifier(functools.partial(make, **{keyword: size}), **options)
     x, y = problem.arrays("x", "label")[1]
-    targets = torch.tensor(y), torch.tensor(class_weights(y))
-    error = brier(outputs_of(model, torch.tensor(x)), *targets).item()
-    return json.dumps({"config": config, "network": name, keyword: size, **options, "brier": error})
+    best, lowest = {keyword: sizes[0], "learning_rate": 3e-3, "weight_decay": 0.01}, math.inf
+    changes = [{}, {"weight_decay": 0.2}, {"learning_rate": 1e-2}, {"learning_rate": 1e-3}]
+    for change in [*changes, {keyword: sizes[1]}]:
+        options = best | change
+        torch.manual_seed(0)
+        sized = functools.partial(make, **{keyword: options.pop(keyword)})
+        model = problem.fit_classifier(sized, epochs=epochs[config], **options)
+        logits = outputs_of(model, torch.tensor(x))
+        error = brier(logits, torch.tensor(y), torch.tensor(class_weights(y))).item()
+        print(f"{config} {name} {best | change}: {error:.5f}", flush=True)
+        if error < lowest:
+            best, lowest = best | change, error
+    print(f"{config} {name} is best with {best}", flush=True)
 
 
 @click.command()
@@ -44,15 +50,9 @@ def trial(dataset: str, config: str, name: str, size: Any, rate: float, decay: f
 def main(dataset: str, processes: int) -> None:
     """Print every setting's error."""
     locate(dataset)
-    settings = [
-        (dataset, config, name, *setting)
-        for config in ("snapshot", "series")
-        for name, (_, _, sizes, _) in NETWORKS.items()
-        for setting in itertools.product(sizes, LEARNING_RATES, WEIGHT_DECAYS)
-    ]
+    searches = itertools.product([dataset], ("snapshot", "series"), NETWORKS)
     with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
-        for line in pool.map(trial, *zip(*settings, strict=True)):
-            print(line, flush=True)
+        list(pool.map(search, *zip(*searches, strict=True)))
 
 
 if __name__ == "__main__":

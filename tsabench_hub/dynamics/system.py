@@ -51,7 +51,8 @@ class System:
         kernels = Kernels(grid, self.sites)
         self.pattern, self.states = kernels.pattern, kernels.states
         used = (row for traces in kernels.traces.values() for t in traces for row in t.rows)
-        names = dict.fromkeys([*_STEERING_ROWS, *self.states, *used])
+        speeds = [(site.name, "speed") for site in self.machines]  # An infinite bus uses none.
+        names = dict.fromkeys([*_STEERING_ROWS, *self.states, *used, *speeds])
         self.row: dict[Hashable, int] = {name: k for k, name in enumerate(names)}
         self._code = MachineCode(kernels.traces, self.row)
         steering: dict[str, Any] = {name: self.row[name] for name in _STEERING_ROWS}

@@ -56,3 +56,9 @@ def check_values(name: str, values: Floats, ids: Array) -> None:
         if count := int(wrong.sum()):
             first = ", ".join(f"{ids[k]} ({values[k]:g})" for k in np.flatnonzero(wrong)[:3])
             raise TsabenchError(f"{name} is {problem} in {count:,} rows. First: {first}.")
+
+
+def from_damping(damping_ratio: Floats, limit: float) -> dict[str, Floats]:
+    """The outputs of a method that only estimates damping. The probability turns within a point."""
+    p_unstable = (1 + np.tanh((limit - damping_ratio) / 0.01)) / 2
+    return {"p_unstable": p_unstable, "damping_ratio": damping_ratio}

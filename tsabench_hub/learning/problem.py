@@ -49,12 +49,18 @@ class Problem:
 
         return read(self.train), read(self.validation)
 
-    def require(self, *kinds: str, small_signal: bool = False) -> None:
-        """Refuse other kinds of `x`, and with `small_signal` a TSA dataset."""
+    def require(self, *kinds: str) -> None:
+        """Refuse other kinds of `x`."""
         if self.kind not in kinds:
             raise NotApplicableError(f"it needs a config of the kind {' or '.join(kinds)}.")
-        if small_signal and not self.recipe["small_signal"]:
+
+    @property
+    def small_signal(self) -> dict[str, Any]:
+        """The recipe's labelling rule, for a baseline that needs one."""
+        self.require("angles")
+        if not self.recipe["small_signal"]:
             raise NotApplicableError("it needs a small-signal dataset.")
+        return self.recipe["small_signal"]
 
     def pruned(self, keep: float, method: str = "stratified") -> "Problem":
         """The same problem with a share of its training rows, chosen by SSI."""

@@ -114,7 +114,7 @@ def _rows(files: list[str], contents: Contents) -> Iterator[dict[str, Any]]:
         for table in contents.file_batches(file):
             others = table.drop_columns("x").to_pylist()
             for row, x in zip(others, column_array(table["x"]), strict=True):
-                yield row | {"x": x}
+                yield row | {"x": x.tolist()}
 
 
 def load_graph(

@@ -1,0 +1,60 @@
+"""How many labels a step four times smaller changes: `python -m benchmarks.labels NAME`."""
+
+import dataclasses
+
+import click
+import numpy as np
+
+from tsabench_hub.cores import worker_count
+from tsabench_hub.dynamics.batch import NONE, Events, run_batch
+from tsabench_hub.generate.rows import RowMaker, Tally
+from tsabench_hub.registry.catalogue import recipe_path
+from tsabench_hub.registry.locating import Version, locate
+from tsabench_hub.registry.plan import plan_of
+
+
+def changed_labels(found: Version, split: str, divisor: int = 4) -> tuple[int, int]:
+    """Run a split's stored scenarios again with a smaller step. Returns changes and rows."""
+    plan = plan_of(found.manifest, recipe_path(found.manifest.name, None))
+    maker, each = RowMaker(plan.recipe, plan.grid), plan.recipe.rows_each
+    names = ["label", "fault_bus", "clearing_time_s", "tripped_branch", "total_load_mw"]
+    rows = found.contents.read(split, names)
+    group = np.arange(len(rows["label"])) // each
+    physics = dataclasses.replace(maker.bench.physics, step_s=found.manifest.step_s / divisor)
+    waiting, changed, attempt = np.ones(len(group), bool), 0, 0
+    while waiting.any():  # A group's load tells on which attempt its point was accepted.
+        points = maker.points(split, np.unique(group[waiting]), attempt, Tally())
+        attempt += 1
+        if points is None:
+            continue
+        point = np.searchsorted(points.groups, group).clip(max=len(points.groups) - 1)
+        here = waiting & np.isclose(
+            points.columns["total_load_mw"][point], rows["total_load_mw"], 1e-9
+        )
+        events = Events.of(
+            point[here],
+            [plan.grid.find_bus(bus) for bus in rows["fault_bus"][here]],
+            plan.recipe.faults.reactance_pu,
+            rows["clearing_time_s"][here],
+            [plan.grid.find_branch(n) if n else NONE for n in rows["tripped_branch"][here]],
+        )
+        status = run_batch(
+            maker.bench.system, points.starts, events, physics, None, worker_count(None)
+        ).status
+        changed += int((status != rows["label"][here]).sum())
+        waiting &= ~here
+    return changed, len(group)
+
+
+@click.command()
+@click.argument("dataset", default="tsa-ieee39")
+def main(dataset: str) -> None:
+    """Print each test split's changes."""
+    found = locate(dataset)
+    for split in found.manifest.test_splits:
+        changed, rows = changed_labels(found, split)
+        print(f"{split}: {changed} of {rows} labels change ({changed / rows:.3%})")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,48 @@
+"""Runs peers in an environment of their own. ANDES is GPL, and so is never a dependency."""
+
+import json
+import os
+import platform
+import subprocess
+import time
+import venv
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+_HERE = Path(__file__).parent
+_ENVIRONMENT = _HERE.parent / ".venv-peers"
+_PACKAGES = ["andes==2.0.0", "fast-vmdpy[accelerate]==0.1.0"]
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def run_peer(script: str, job: Any) -> Any:
+    """Give a script of this folder one JSON value, and return the last line that it prints."""
+    python = _ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python"
+    installed = _ENVIRONMENT / "installed.json"
+    if not installed.exists() or json.loads(installed.read_text()) != _PACKAGES:
+        venv.create(_ENVIRONMENT, with_pip=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *_PACKAGES], check=True)
+        installed.write_text(json.dumps(_PACKAGES))
+    printed = subprocess.check_output(
+        [python, "-P", _HERE / script],
+        input=json.dumps(job),
+        text=True,
+        env=os.environ | ONE_THREAD,
+    )
+    return json.loads(printed.splitlines()[-1])
+
+
+def seconds(work: Callable[[], object]) -> float:
+    """How long one call takes."""
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def report(what: str, ours_s: float, peer: str, theirs_s: float, goal: float) -> None:
+    """Print a ratio beside its goal."""
+    ratio = theirs_s / ours_s
+    print(f"{what}, on one core of {platform.machine()}")
+    print(f"  TSABench Hub {1000 * ours_s:.4g} ms, {peer} {1000 * theirs_s:.4g} ms")
+    print(f"  {ratio:,.0f}x, against a goal of {goal:,}x: {'met' if ratio >= goal else 'MISSED'}")

@@ -1,0 +1,25 @@
+"""Builds catalogue datasets, and copies each one's card beside its recipe: `refresh.py [NAME]...`.
+
+A draft's manifest is copied too, so that results from every faithful rebuild share its board.
+"""
+
+import shutil
+import sys
+
+import tsabench_hub as tsa
+from tsabench_hub.registry.catalogue import catalogue, find_entry
+from tsabench_hub.registry.manifest import CARD
+from tsabench_hub.registry.references import DRAFT
+from tsabench_hub.registry.store import MANIFEST
+from tsabench_hub.registry.versions import release_path
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or catalogue():
+        built, recipe = tsa.build(name), catalogue()[name]
+        shutil.copy(built / CARD, recipe.parent)
+        shutil.rmtree(recipe.with_name("figures"), ignore_errors=True)
+        shutil.copytree(built / "figures", recipe.with_name("figures"))
+        if release_path(recipe, name, find_entry(name, None).version).exists():
+            recipe.with_name(DRAFT).unlink(missing_ok=True)
+        else:
+            shutil.copy(built / MANIFEST, recipe.with_name(DRAFT))

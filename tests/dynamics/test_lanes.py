@@ -1,0 +1,70 @@
+import ctypes
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from support import ROOT, edited
+
+from tsabench_hub.dynamics.lanes import LANES, MachineCode, allocate
+from tsabench_hub.dynamics.tracing import Trace
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda a, b: np.sin(a) + 2 * np.cos(b),
+        lambda a, b: np.where((a > b) & (a >= 0) | (b < -900), np.sqrt(np.abs(a)), -b / a),
+        lambda a, b: np.minimum(a, 3.0) - np.maximum(0.0, b) * 1 + 0 * a - (1 - a) / 4,
+        lambda a, b: np.exp(a / 1000) * np.log(np.abs(b)),
+    ],
+)
+def test_compiled_code_gives_what_numpy_gives(formula):
+    count, traces = 40, []
+    for k in range(count):
+        traces.append(trace := Trace())
+        trace["out", k] = formula(trace["a", k], trace["b", k]) + k
+    rows = {
+        (name, k): n * count + k for n, name in enumerate(("a", "b", "out")) for k in range(count)
+    }
+    code, memory = MachineCode({"run": traces}, rows), allocate(len(rows))
+    memory[:] = np.random.default_rng(0).uniform(-1000, 1000, (len(rows), LANES))
+    ctypes.CFUNCTYPE(None, ctypes.c_void_p)(code.addresses["run"])(memory.ctypes.data)
+    a, b, out = memory.reshape(3, count, LANES)
+    assert out == pytest.approx(formula(a, b) + np.arange(count)[:, None], rel=1e-12, abs=1e-12)
+
+
+def test_a_signal_cannot_steer_a_branch():
+    with pytest.raises(TypeError, match=r"np\.where"):
+        bool(Trace()["a"] > 0)
+
+
+def test_compiled_code_is_cached_until_a_callee_is_edited(tmp_path):
+    shutil.copytree(
+        ROOT / "tsabench_hub",
+        tmp_path / "tsabench_hub",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    program = (
+        "import tsabench_hub as t; from tsabench_hub.dynamics.integrator import integrate\n"
+        "run = t.simulate('smib', fault_bus=1, clear_s=0.1)\n"
+        "print(round(run.max_angle_spread_deg, 6), sum(integrate.stats.cache_hits.values()))"
+    )
+
+    def run(**settings):
+        environment = os.environ | {"TSABENCH_CACHE": str(tmp_path / "cache"), **settings}
+        return subprocess.check_output(
+            [sys.executable, "-Bc", program], cwd=tmp_path, env=environment
+        ).split()
+
+    spread, hits = run()
+    assert (hits, run()) == (b"0", [spread, b"1"])
+    assert run(NUMBA_CPU_NAME="generic") == [spread, b"0"]
+    callee = tmp_path / "tsabench_hub/dynamics/pattern.py"
+    callee.write_text(
+        edited(callee.read_text(), ("matrix[pivot] = inverse", "matrix[pivot] = 0.99 * inverse"))
+    )
+    changed, hits = run()
+    assert (changed != spread, hits) == (True, b"0")

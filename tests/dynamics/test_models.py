@@ -1,0 +1,105 @@
+"""Controllers alone, against their block diagrams' transfer functions."""
+
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from support import changed_grid
+
+from tsabench_hub import load_grid
+from tsabench_hub.dynamics.batch import Events, Physics, Recording, run_batch
+from tsabench_hub.dynamics.device import Site, Start, Unit
+from tsabench_hub.dynamics.models.gencls import GENCLS
+from tsabench_hub.dynamics.models.ieeest import IEEEST
+from tsabench_hub.dynamics.models.tgov1 import TGOV1
+from tsabench_hub.dynamics.system import system_of
+
+S = 2j * np.pi * np.logspace(-2, 1, 13)
+
+
+def response(model, signal, output):
+    """The model's frequency response at `S`, from its linearised equations."""
+    grid, site = load_grid("smib"), Site("unit", 0, 100, 0, GENCLS(1, 0), (model,))
+    rest = defaultdict(float, {("v_re", 0): 1.0})
+    unit = Unit(grid, site, rest, Start(np.ones(1, complex), 0, np.zeros(1, complex)))
+    unit["p_mech"], unit["p_elec"], unit["efd"], unit["ifd"], unit["stabiliser_gain"] = (
+        0.6,
+        0.6,
+        1.8,
+        1.8,
+        1,
+    )
+    model.start(unit)
+    model.derivatives(unit)
+    assert not any(broken for broken, _ in unit.start.faults)
+    inputs = [*unit.states, ("v_re", 0) if signal == "voltage" else ("unit", signal)]
+    outputs = [*(("rate", state) for state in unit.states), ("unit", output)]
+
+    def evaluate(row, nudge):
+        memory = rest.copy()
+        memory[row] = memory[row] + nudge
+        model.derivatives(Unit(grid, site, memory))
+        return np.array([memory[name] for name in outputs], float)
+
+    assert evaluate(inputs[-1], 0)[:-1] == pytest.approx(0, abs=1e-9)
+    slopes = np.array([(evaluate(row, 1e-7) - evaluate(row, -1e-7)) / 2e-7 for row in inputs]).T
+    a, b, c, d = slopes[:-1, :-1], slopes[:-1, -1], slopes[-1, :-1], slopes[-1, -1]
+    return np.array([c @ np.linalg.solve(s * np.eye(len(a)) - a, b) + d for s in S])
+
+
+@pytest.mark.parametrize(
+    ("model", "signal", "output", "expected"),
+    [
+        (
+            TGOV1(0.05, 0.5, 1, 0, 2.1, 7, 0.3),
+            "speed",
+            "p_mech",
+            -(1 + 2.1 * S) / (0.05 * (1 + 0.5 * S) * (1 + 7 * S)) - 0.3,
+        ),
+        (TGOV1(0.04, 0, 1, 0, 0, 0, 0), "speed", "p_mech", -25 + 0 * S),
+        (
+            IEEEST(3, 0, 0.1, 0.002, 0.05, 0.001, 0.03, 0.004,
+                   0.3, 0.1, 0.2, 0.05, 5, 4, 2, 1, -1, 0, 0),
+            "p_elec",
+            "v_stabiliser",
+            (1 + 0.03 * S + 0.004 * S**2)
+            / ((1 + 0.1 * S + 0.002 * S**2) * (1 + 0.05 * S + 0.001 * S**2))
+            * (1 + 0.3 * S) / (1 + 0.1 * S) * (1 + 0.2 * S) / (1 + 0.05 * S) * 10 * S / (1 + 4 * S),
+        ),
+        (IEEEST(1, 0, *[0] * 10, 5, 5, 2, 1, -1, 0.9, 0), "speed", "v_stabiliser", 0 * S),
+    ],
+    ids=lambda value: type(value).__name__ if hasattr(value, "role") else "",
+)  # fmt: skip
+def test_a_controller_has_its_transfer_function(model, signal, output, expected):
+    assert response(model, signal, output) == pytest.approx(expected, rel=1e-4, abs=1e-6)
+
+
+def record(grid, signals, buses=()):
+    system = system_of(grid)
+    rows = np.append(system.rows(signals), system.voltage_rows(buses))
+    event = Events.of(fault_bus=grid.find_bus(6), clear_s=0.1)
+    return (
+        run_batch(system, system.base_start, event, Physics(1 / 240, 2), Recording(rows))
+        .frames[0, :480]
+        .T
+    )
+
+
+def test_a_limited_state_does_not_wind_up():
+    (field,) = record(load_grid("kundur"), [("2:1", "efd")])
+    assert (field.max(), field[5], field[23]) == (7, 7, 7)
+    # A lag that had wound up to 200 x the error would stay at its limit much longer.
+    leaves = np.argmax(field[24:] < 7)
+    assert 0 < leaves < 0.5 * 240
+    assert np.abs(np.diff(field[24:])).max() < 1
+
+
+def test_a_stabiliser_can_read_a_remote_bus(tmp_path):
+    remote = (
+        "1  1 0 0 0 0 0 0 0 0.05 0.02 3 5.4 10 10 20 0.1 -0.1",
+        "1  5 8 0 0 0 0 0 0 0 0 0 0 0 0 0.01 1 -1",
+    )
+    grid = changed_grid(tmp_path, "kundur", dyr=[remote])
+    output, real, imaginary = record(grid, [("1:1", "v_stabiliser")], [grid.find_bus(8)])
+    assert np.ptp(output) > 0.004
+    assert output == pytest.approx(0.01 * np.hypot(real, imaginary))

@@ -1,0 +1,57 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import changed_grid, shared
+
+from tsabench_hub import TsabenchError, load_grid
+from tsabench_hub.grid.powerflow import solve_power_flow
+
+
+def assert_solves_to_stored_voltages(grid, start=None):
+    flow = solve_power_flow(start or grid)
+    assert np.abs(flow.voltage_pu - grid.buses.voltage_pu).max() < 2e-5
+    assert np.degrees(np.abs(flow.angle_rad - grid.buses.angle_rad).max()) < 0.002
+
+
+@pytest.mark.parametrize("name", ["ieee39", "kundur", "smib", "wscc9"])
+def test_a_flat_start_reaches_the_stored_solution(name):
+    grid = load_grid(name)
+    flat = replace(
+        grid.buses, voltage_pu=grid.buses.voltage_pu * 0 + 1, angle_rad=grid.buses.angle_rad * 0
+    )
+    assert_solves_to_stored_voltages(grid, replace(grid, buses=flat))
+
+
+@pytest.mark.parametrize("case", ["benchmark4", "nets68", "activsg500", "activsg2000"])
+def test_public_cases_solve_to_the_voltages_that_psse_stored(case):
+    (raw,) = [f for f in shared("cases", case).iterdir() if f.suffix.lower() == ".raw"]
+    assert_solves_to_stored_voltages(load_grid(raw))
+
+
+def test_a_unit_at_its_reactive_limit_lets_go_of_its_voltage(tmp_path):
+    flow = solve_power_flow(
+        changed_grid(tmp_path, "kundur", raw=[("234.589,  540.0", "234.589,  200.0")])
+    )
+    assert flow.generation_pu[1].imag == pytest.approx(2.0)
+    assert flow.voltage_pu[1] < 1.005
+    assert flow.voltage_pu[0] == 1.03
+
+
+def test_current_and_impedance_loads_follow_the_voltage(tmp_path):
+    change = ("125.00,   50.00,0.0,0.0,0.0,0.0", "0,0,100,20,25,-30")
+    flow = solve_power_flow(changed_grid(tmp_path, "wscc9", raw=[change]))
+    v = flow.voltage_pu[4]
+    assert flow.load_pu[4] == pytest.approx((1 + 0.2j) * v + (0.25 + 0.3j) * v**2)
+
+
+def test_a_phase_shifter_turns_the_angle_behind_it(tmp_path):
+    change = ("0.062500,100.0\n 1.0000,0.0,0.0", "0.062500,100.0\n 1.0000,0.0,10.0")
+    shifted = solve_power_flow(changed_grid(tmp_path, "wscc9", raw=[change]))
+    turned = np.degrees(shifted.angle_rad - solve_power_flow(load_grid("wscc9")).angle_rad)
+    assert turned == pytest.approx([0, -10, 0, 0, 0, 0, 0, 0, 0], abs=1e-6)
+
+
+def test_too_much_load_is_reported(tmp_path):
+    with pytest.raises(TsabenchError, match="does not converge"):
+        solve_power_flow(changed_grid(tmp_path, "wscc9", raw=[("125.00", "5000")]))
