@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint benchmarks cards
+.PHONY: demo test lint benchmarks cards board
 
 demo: $(READY)
 	$(BIN)/tsabench demo
@@ -23,6 +23,11 @@ benchmarks: $(READY)
 # Rebuilds the catalogue and refreshes the committed cards.
 cards: $(READY)
 	$(BIN)/python dataset_cards/refresh.py
+
+# Renders the site, and refreshes the committed table.
+board: $(READY)
+	$(BIN)/tsabench leaderboard --out site
+	cp site/LEADERBOARD.md leaderboard/README.md
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

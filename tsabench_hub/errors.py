@@ -9,10 +9,10 @@ class TsabenchError(Exception):
     """Input that cannot be used. The message names the place and the cause."""
 
 
-def nearest(wrong: str, valid: Iterable[str]) -> str | None:
-    """The valid name most like `wrong`."""
+def nearest(wrong: str, valid: Iterable[str], likeness: float = 0.0) -> str | None:
+    """The valid name most like `wrong`, if it is at least that alike."""
     by_folded = {name.casefold(): name for name in valid}
-    found = difflib.get_close_matches(wrong.casefold()[:200], by_folded, n=1, cutoff=0)
+    found = difflib.get_close_matches(wrong.casefold()[:200], by_folded, n=1, cutoff=likeness)
     return by_folded[found[0]] if found else None
 
 

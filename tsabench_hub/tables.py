@@ -64,6 +64,13 @@ class Table:
                 f"{self.path}: '{key}' must hold single values, not {kind}."
             ) from None
 
+    def holds_words(self, key: str) -> bool:
+        """Whether a column has text and not a single number."""
+        text = self.text(key)
+        numeric = pc.match_substring_regex(pc.replace_substring(text, ",", "."), _NUMBER)
+        missing = pc.is_in(pc.utf8_lower(text), pa.array(_MISSING))
+        return not pc.any(numeric).as_py() and not pc.all(missing).as_py()
+
     def numbers(self, key: str) -> Floats:
         """A column as numbers, NaN where a cell is missing. Decimal commas are understood."""
         column = self.columns[key]
@@ -111,7 +118,7 @@ def read_table(
 
 
 def _missing_column(path: Path, key: str, titles: list[str]) -> TsabenchError:
-    found = nearest(key, [title.strip()[:40] for title in titles[:MOST_COLUMNS] if title.strip()])
+    found = nearest(key, [title.strip()[:40] for title in titles[:MOST_COLUMNS]], likeness=0.3)
     hint = f" Did you mean '{key}' where it says '{found}'?" if found else ""
     return TsabenchError(f"{path}: the column '{key}' is missing.{hint}")
 

@@ -49,7 +49,7 @@ def test_the_dominant_mode_is_found_at_any_frame_rate(tmp_path, rate_hz, ratio):
         (lambda t: t.assign(time=(1000 * t["time"]).round()), {}),
         (lambda t: t.assign(time=t["time"] + 1.7e9), {}),
         (lambda t: t.assign(A=t["A"] % 360, B=np.unwrap(t["B"], period=360)), {}),
-        (lambda t: t.assign(frequency=60.01, Status=0), {}),
+        (lambda t: t.assign(frequency=60.01, Status=0, Remarks="checked"), {}),
         (lambda t: t.rename(columns={"time": "Time (UTC)"})[["A", "B", "C", "Time (UTC)"]], {}),
         (lambda t: stamps(t, lambda m: m.isoformat() + "Z"), {}),
         (lambda t: stamps(t, lambda m: m.strftime("%d/%m/%Y %H:%M:%S.%f")), {}),

@@ -16,7 +16,7 @@ LONGEST_GAP_S = 0.25
 SHORTEST_RECORD_S = 1.0
 MOST_VALUES = 50_000_000
 _TIME = re.compile(r"(t|time|time_?stamp|date_?/?_?time|sec(ond)?s?|utc|soc|epoch)([_(\[].{0,12})?")
-_ANGLE = re.compile(r"ang|theta|θ|°|(?<![a-z])(deg(rees?)?|rad(ians?)?)(?![a-z])")
+_ANGLE = re.compile(r"angle|theta|θ|°|(?<![a-z])(v?ang|deg(rees?)?|rad(ians?)?)(?![a-z])")
 _OTHER = re.compile(
     r"freq|rocof|df_?/?dt|magn|quality|speed|unnamed|(?<![a-z])(mag|vm|hz|pu|mw|mvar|status|stat|flags?)(?![a-z])"
     r"|^(id|index|frame|sample|row|no|n|#|f|date|notes?|comments?)$"
@@ -127,7 +127,9 @@ def _channel_keys(table: Table, time: str, channels: Sequence[str]) -> list[str]
         if column_key(name) not in others:
             with located(table.path):
                 raise unknown("channel", name, [table.titles[key] for key in others])
-    plain = [key for key in others if not _OTHER.search(key) and not _TIME.fullmatch(key)]
+    plain = [
+        k for k in others if not (_OTHER.search(k) or _TIME.fullmatch(k) or table.holds_words(k))
+    ]
     keys = (
         [column_key(name) for name in channels] or [k for k in others if _ANGLE.search(k)] or plain
     )
