@@ -45,8 +45,7 @@ def draw_figures(recipe: Recipe, contents: Contents, rows: Rows, folder: Path) -
                 contents.read("train", ["x"], each, _ROWS_TO_PICK_FROM)["x"]
                 for each in (name, f"{name}_vmd")
             )
-            labels = rows["label"][: len(original)]
-            _trajectories(path(name, f"A typical row of each class in `{name}`"), original, labels)
+            _trajectories(path(name, f"A typical row of each class in `{name}`"), original, rows)
             caption = f"Signals of `{name}` beside their VMD variants"
             _variants(path(f"{name}_vmd", caption), original, variant)
     return captions
@@ -100,12 +99,13 @@ def _spreads(path: Path, recipe: Recipe, rows: Rows) -> None:
         axes[0].legend()
 
 
-def _trajectories(path: Path, signals: Array, labels: Array) -> None:
+def _trajectories(path: Path, signals: Array, rows: Rows) -> None:
     time_s = np.arange(signals.shape[2]) / FRAME_RATE_HZ
     with figure(path, 1, 2, height=3.2) as axes:
         for label, (axis, (name, _)) in enumerate(zip(axes, CLASSES, strict=True)):
-            if len(members := signals[labels == label]):
-                typical = members[np.argsort(members.std(axis=(1, 2)))[len(members) // 2]]
+            if len(members := np.flatnonzero(rows["label"][: len(signals)] == label)):
+                order = np.argsort(rows.get("damping_ratio", rows["margin_s"])[members])
+                typical = signals[members[order[len(members) // 2]]]
                 axis.plot(time_s, np.degrees(typical.T), linewidth=1)
             axis.set(title=name.capitalize(), xlabel="Time from clearing, s")
         axes[0].set(ylabel="Detrended bus angles, degrees")
