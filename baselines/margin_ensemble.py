@@ -94,7 +94,12 @@ def fit(
         targets = np.c_[np.arcsinh(margin_s / NEAR_S), 10 * clearing_s, 3 * np.log(cct_s + 0.1)]
         prepared.append((features.numpy(), np.tile(np.float32(targets), (2, 1)), np.tile(label, 2)))
     train, validation = prepared
-    options = {"epochs": 50, "batch_size": 256, "learning_rate": 1e-2, "weight_decay": 0.1} | tuned
+    options: dict[str, Any] = {
+        "epochs": 50,
+        "batch_size": 256,
+        "learning_rate": 1e-2,
+        "weight_decay": 0.1,
+    } | tuned
     network = Members(train[0], members, width, depth)
     fit_network(network, train, validation, loss, error, device=problem.device, **options)
     held = outputs_of(network, torch.from_numpy(validation[0]))

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import changed_grid
+from support import changed_grid, shared
 
 from tsabench_hub import TsabenchError, critical_clearing_time, load_grid, simulate
 from tsabench_hub.dynamics.batch import Events, Physics, Recording, run_batch
@@ -170,3 +170,11 @@ def test_a_trip_that_splits_the_grid_is_refused():
         TsabenchError, match="16-19-1 splits ieee39: it cuts off bus 19, 20, 33, 34"
     ):
         simulate("ieee39", fault_bus=16, clear_s=0.1, trip="19-16")
+
+
+@pytest.mark.parametrize("case", ["benchmark4", "nets68", "activsg500", "saudi225"])
+def test_a_public_grid_stays_flat(case):
+    dyr, raw = sorted(shared("cases", case).iterdir(), key=lambda path: path.suffix.lower())
+    run = simulate(load_grid(raw, dyr))
+    assert run.trajectory.pop("time_s")[-1] == 10
+    assert max(np.ptp(values) for values in run.trajectory.values()) < 1e-3

@@ -12,9 +12,17 @@ from tsabench_hub.dynamics.device import Site, Start, Unit
 from tsabench_hub.dynamics.models.gencls import GENCLS
 from tsabench_hub.dynamics.models.ieeest import IEEEST
 from tsabench_hub.dynamics.models.tgov1 import TGOV1
+from tsabench_hub.dynamics.sites import known_models
 from tsabench_hub.dynamics.system import system_of
 
 S = 2j * np.pi * np.logspace(-2, 1, 13)
+MODELS = known_models()
+FEEDBACK, PID = 0.06 * S / (1 + 1.2 * S), 80 + 20 / S + 10 * S / (1 + 0.01 * S)
+
+
+def regulated(forward):
+    """From terminal voltage to field voltage, through a sensor and around a rate feedback."""
+    return -forward / (1 + forward * FEEDBACK) / (1 + 0.02 * S)
 
 
 def response(model, signal, output):
@@ -65,6 +73,48 @@ def response(model, signal, output):
             (1 + 0.03 * S + 0.004 * S**2)
             / ((1 + 0.1 * S + 0.002 * S**2) * (1 + 0.05 * S + 0.001 * S**2))
             * (1 + 0.3 * S) / (1 + 0.1 * S) * (1 + 0.2 * S) / (1 + 0.05 * S) * 10 * S / (1 + 4 * S),
+        ),
+        (
+            MODELS["IEEEG1"](0, "0", 20, 0.2, 0.1, 0.15, 1, -1, 1, 0,
+                             0.3, 0.3, 0, 7, 0.4, 0, 0.5, 0.3, 0, 0, 0, 0),
+            "speed",
+            "p_mech",
+            -20 * (1 + 0.1 * S) / ((1 + 0.2 * S) * (1 + 0.15 * S) * (1 + 0.3 * S))
+            * (0.3 + (0.4 + 0.3 / (1 + 0.5 * S)) / (1 + 7 * S)),
+        ),
+        (
+            MODELS["IEEET1"](0.02, 40, 0.05, 9, -9, 1, 0.5, 0.06, 1.2, 0, 0, 0, 0, 0),
+            "voltage",
+            "efd",
+            regulated(40 / (1 + 0.05 * S) / (1 + 0.5 * S)),
+        ),
+        *[
+            (
+                # The curve through these points is 0.1 (Efd - 1)^2, and KE = 0 is worked out.
+                MODELS[name](0.02, 40, 0.05, 2, 0.4, 9, -9, 0, 0.5, 0.06, 1.2, 0,
+                             2, 0.05, 4, 0.225),
+                "voltage",
+                "efd",
+                regulated(40 * (1 + 0.4 * S) / (1 + 2 * S) / (1 + 0.05 * S)
+                          / (0.16 - 0.064 / 1.8 + 0.5 * S)),
+            )
+            for name in ("IEEEX1", "EXDC2", "ESDC1A", "ESDC2A")
+        ],
+        (
+            MODELS["ESST1A"](1, 1, 0.02, 9, -9, 1, 10, 0.3, 0.1, 200, 0.03,
+                             9, -9, 9, -9, 0, 0.06, 1.2, 0, 3),
+            "voltage",
+            "efd",
+            regulated(200 * (1 + S) / (1 + 10 * S) * (1 + 0.3 * S) / (1 + 0.1 * S)
+                      / (1 + 0.03 * S)),
+        ),
+        (
+            MODELS["DC4B"](1, 1, 0.02, 80, 20, 10, 0.01, 9, -9, 1, 0.2, 1, 0.8, 0.06, 1.2,
+                           0, 0, 0, 0, 0),
+            "voltage",
+            "efd",
+            regulated(PID * (plant := 1 / (1 + 0.2 * S) / (1 + 0.8 * S)))
+            + 1.8 * plant / (1 + PID * plant * FEEDBACK),
         ),
         (IEEEST(1, 0, *[0] * 10, 5, 5, 2, 1, -1, 0.9, 0), "speed", "v_stabiliser", 0 * S),
     ],

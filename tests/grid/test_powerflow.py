@@ -23,7 +23,7 @@ def test_a_flat_start_reaches_the_stored_solution(name):
     assert_solves_to_stored_voltages(grid, replace(grid, buses=flat))
 
 
-@pytest.mark.parametrize("case", ["benchmark4", "nets68", "activsg500", "activsg2000"])
+@pytest.mark.parametrize("case", ["benchmark4", "nets68", "activsg500", "activsg2000", "saudi225"])
 def test_public_cases_solve_to_the_voltages_that_psse_stored(case):
     (raw,) = [f for f in shared("cases", case).iterdir() if f.suffix.lower() == ".raw"]
     assert_solves_to_stored_voltages(load_grid(raw))
@@ -55,3 +55,49 @@ def test_a_phase_shifter_turns_the_angle_behind_it(tmp_path):
 def test_too_much_load_is_reported(tmp_path):
     with pytest.raises(TsabenchError, match="does not converge"):
         solve_power_flow(changed_grid(tmp_path, "wscc9", raw=[("125.00", "5000")]))
+
+
+@pytest.mark.parametrize("name", ["11BUS_KUNDUR_30.raw", "case6_3w.raw"])
+def test_solved_samples_keep_their_voltages(name):
+    grid = load_grid(shared("cases", "raw-samples", name))
+    assert solve_power_flow(grid).voltage_pu == pytest.approx(grid.buses.voltage_pu, abs=2e-5)
+
+
+def test_plants_hold_a_remote_bus_and_share_by_rmpct(tmp_path):
+    changes = [
+        ("-76.8, 1.0250,0,", "-76.8, 1.0300,8,"),
+        ("-51.2, 1.0250,0,", "-51.2, 1.0300,8,"),
+        ("1,100.0,  128.0", "1,25.0,  128.0"),
+    ]
+    grid = changed_grid(tmp_path, "wscc9", raw=changes)
+    flow = solve_power_flow(grid)
+    extra = flow.generation_pu.imag - grid.generators.q_pu
+    assert (flow.voltage_pu[7], extra[1] / extra[2]) == pytest.approx((1.03, 4))
+
+
+@pytest.mark.parametrize(
+    ("codes", "impedance", "first", "second"),
+    [
+        ("2,2,1,0.002,-0.01", "0.006,0.008,200", "241.5", "17.64"),
+        ("3,3,2,200000,0.0050990195", "1200000,0.01,200", "1.05,230", "0.49,36"),
+    ],
+)
+def test_every_transformer_code_gives_the_same_branch(tmp_path, codes, impedance, first, second):
+    text = load_grid("wscc9").raw.read_text()
+    stored = text[text.index("  7,  2,0,") : text.index("  9,  3,0,")]
+
+    def admittance(*lines):
+        record = "7,2,0,'1',{}\n{}\n{}\n{}\n".format(*lines)
+        return changed_grid(tmp_path, "wscc9", raw=[(stored, record)]).branches.admittance_pu[7]
+
+    series = 1 / (0.003 + 0.004j)
+    across = -series / (1.05 * 0.98)
+    expected = [series / 1.05**2 + 0.002 - 0.01j, across, across, series / 0.98**2]
+    assert admittance("1,1,1,0.002,-0.01", "0.003,0.004", "1.05", "0.98") == pytest.approx(expected)
+    assert admittance(codes, impedance, first, second) == pytest.approx(expected, abs=1e-7)
+
+
+def test_a_zero_impedance_branch_ties_its_buses(tmp_path):
+    flow = solve_power_flow(changed_grid(tmp_path, "wscc9", raw=[("0.00850, 0.07200", "0, 0")]))
+    assert flow.voltage_pu[6] == pytest.approx(flow.voltage_pu[7], abs=1e-5)
+    assert flow.angle_rad[6] == pytest.approx(flow.angle_rad[7], abs=1e-5)

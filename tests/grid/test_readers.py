@@ -132,3 +132,8 @@ def test_the_missing_models_of_a_large_case_are_all_listed():
     grid = load_grid(folder / "ACTIVSg2000.RAW", folder / "ACTIVSg2000_dynamics.dyr")
     with pytest.raises(TsabenchError, match=r"(?s)GGOV1: 288.*ESST4B: 212.*SCRX: 4"):
         read_sites(grid)
+
+
+def test_a_version_35_file_is_read_to_its_end():
+    with pytest.raises(TsabenchError, match=r"(?s)two-terminal DC line: 2.*FACTS device: 2"):
+        load_grid(shared("cases", "raw-samples", "case25_v35_savnwb.raw"))

@@ -90,3 +90,11 @@ def limited_lag(
     state = limited_state(unit, name, low, high)
     set_limited_rate(unit, name, (signal - state) / lag_s, low, high)
     return state
+
+
+def limited_pi(unit: Unit, name: str, direct: Value, rate: Value, low: Value, high: Value) -> Value:
+    """An integrator plus a direct part, under a limit at which the integrator stops."""
+    wanted = unit[name] + direct
+    rate = np.where(wanted >= high, np.minimum(rate, 0.0), rate)
+    unit.set_rate(name, np.where(wanted <= low, np.maximum(rate, 0.0), rate))
+    return limit(unit, name, wanted, low, high)

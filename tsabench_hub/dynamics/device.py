@@ -31,7 +31,8 @@ class Model:
 
     role: ClassVar[Role]
     needs: ClassVar[tuple[str, ...]] = ()
-    """Signals that the unit's source must offer."""
+    """Signals that another model of the unit must offer."""
+    offers: ClassVar[tuple[str, ...]] = ()
     positive: ClassVar[tuple[str, ...]] = ()
     """Parameters that must be above zero. No parameter in seconds may be negative."""
     checked_against: ClassVar[str]
@@ -51,7 +52,6 @@ class Source(Model):
     """A model that is connected to the network: a machine, a converter or a load."""
 
     role = Role.SOURCE
-    offers: ClassVar[tuple[str, ...]] = ()
 
     def admittance(self, source_impedance: complex) -> complex:
         """The Norton admittance, given the raw file's ZSORCE."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tsabench_hub.dynamics.blocks import lag
+from tsabench_hub.dynamics.blocks import lag, washout
 from tsabench_hub.dynamics.device import Model, Role, Unit
 from tsabench_hub.dynamics.tracing import Value
 
@@ -21,6 +21,10 @@ class Exciter(Model):
     def voltage_error(self, unit: Unit, sensor_s: float = 0.0) -> Value:
         sensed = lag(unit, "voltage sensor", unit.voltage_magnitude(), sensor_s)
         return unit["v_ref"] - sensed + self.stabiliser_output(unit)
+
+    def rate_feedback(self, unit: Unit, signal: Value, kf: float, tf_s: float) -> Value:
+        """s KF / (1 + s TF), the loop that steadies the regulator."""
+        return washout(unit, "rate feedback", signal, kf, tf_s) if kf and tf_s else 0.0
 
     def stabiliser_output(self, unit: Unit) -> Value:
         stabilised = any(model.role is Role.STABILISER for model in unit.site.controllers)

@@ -8,7 +8,9 @@ import numpy as np
 
 from tsabench_hub.arrays import Complexes
 from tsabench_hub.dynamics.device import Source, Unit
+from tsabench_hub.dynamics.saturation import quadratic_excess
 from tsabench_hub.dynamics.tracing import Value
+from tsabench_hub.errors import TsabenchError
 
 
 @dataclass(frozen=True)
@@ -65,3 +67,85 @@ def _times(factor: complex, real: Value, imaginary: Value) -> tuple[Value, Value
         factor.real * real + -factor.imag * imaginary,
         factor.imag * real + factor.real * imaginary,
     )
+
+
+class FieldMachine(Machine):
+    """A machine with a field winding and a damper on its d axis.
+
+    In its parameters and states, a 1 marks a transient quantity and a 2 a subtransient one.
+    """
+
+    td1_s: float
+    td2_s: float
+    h_s: float
+    d: float
+    xd: float
+    xq: float
+    xd1: float
+    x2: float
+    xl: float
+    s10: float
+    s12: float
+
+    offers = ("speed", "p_mech", "efd")
+
+    @property
+    def inertia_s(self) -> float:
+        return self.h_s
+
+    @property
+    def q_share(self) -> float:
+        """The part of the saturation that acts on the q axis."""
+        return (self.xq - self.xl) / (self.xd - self.xl)
+
+    def check(self) -> None:
+        if not (self.xd >= self.xd1 >= self.x2 and self.xd1 > self.xl and self.xq >= self.x2):
+            raise TsabenchError("Xd >= X'd >= X'', Xq >= X'' and X'd > Xl must hold.")
+
+    def admittance(self, source_impedance: complex) -> complex:
+        return 1 / complex(source_impedance.real, self.x2)
+
+    def saturation(self, flux: Value) -> Value:
+        return quadratic_excess(flux, (1.0, self.s10), (1.2, self.s12)) / flux
+
+    def saturation_terms(self, unit: Unit) -> tuple[Value, Value]:
+        """What saturation adds to the current of the field, and to that of the q winding."""
+        e_d, e_q = self.internal_voltage(unit)
+        saturation = self.saturation(np.sqrt(e_d * e_d + e_q * e_q)) if self.s10 else 0.0
+        return saturation * e_q, saturation * self.q_share * e_d
+
+    @abstractmethod
+    def start_q_axis(self, unit: Unit, e_d: Value, i_q: Value) -> None:
+        """Set the q windings' states at rest."""
+
+    @abstractmethod
+    def q_axis_rates(self, unit: Unit, saturation_term: Value) -> None:
+        """Set the q windings' rates."""
+
+    def start(self, unit: Unit) -> None:
+        flux, current = self.start_voltage(unit), unit.start.current
+        q_factor = 1 + self.saturation(np.abs(flux)) * self.q_share
+        to_dq = self.start_rotor(unit, flux * q_factor + 1j * (self.xq - self.x2) * current)
+        flux, current = flux * to_dq, current * to_dq
+        unit["e_q1"] = flux.imag + (self.xd1 - self.x2) * current.real
+        unit["flux_kd"] = unit["e_q1"] - (self.xd1 - self.xl) * current.real
+        self.start_q_axis(unit, flux.real, current.imag)
+        unsaturated = flux.imag + (self.xd - self.x2) * current.real
+        unit["efd"] = unsaturated + self.saturation_terms(unit)[0]
+
+    def q_voltage(self, unit: Unit) -> Value:
+        mix = (self.x2 - self.xl) / (self.xd1 - self.xl)
+        return mix * unit["e_q1"] + (1 - mix) * unit["flux_kd"]
+
+    def measure(self, unit: Unit) -> None:
+        super().measure(unit)
+        d_term, q_term = self.saturation_terms(unit)
+        damper = unit["e_q1"] - unit["flux_kd"] - (self.xd1 - self.xl) * unit["i_d"]
+        reaction = unit["i_d"] + (self.xd1 - self.x2) / (self.xd1 - self.xl) ** 2 * damper
+        unit["ifd"] = unit["e_q1"] + (self.xd - self.xd1) * reaction + d_term
+        unit.set_rate("flux_kd", damper / self.td2_s)
+        self.q_axis_rates(unit, q_term)
+
+    def derivatives(self, unit: Unit) -> None:
+        unit.set_rate("e_q1", (unit["efd"] - unit["ifd"]) / self.td1_s)
+        self.swing(unit, self.d)

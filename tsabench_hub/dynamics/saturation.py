@@ -24,3 +24,12 @@ def quadratic_excess(
     threshold = (low - ratio * high) / (1 - ratio)
     above = np.maximum(level - threshold, 0.0)
     return s_high * high / (high - threshold) ** 2 * above * above
+
+
+def exponential(flux: Value, s10: float, s12: float) -> Value:
+    """S(flux) = S(1.0) flux^x, through S(1.0) and S(1.2)."""
+    if 0 in (s10, s12):
+        return 0.0
+    if not 0 < s10 < s12:
+        raise TsabenchError("saturation must be positive and rise with the voltage.")
+    return s10 * np.exp(math.log(s12 / s10) / math.log(1.2) * np.log(flux))

@@ -5,6 +5,7 @@ import functools
 import importlib
 import pkgutil
 from collections import Counter, defaultdict
+from typing import Any
 
 from tsabench_hub.dynamics import models
 from tsabench_hub.dynamics.device import Model, Role, Site, Source
@@ -65,8 +66,11 @@ def _site(grid: Grid, generator: int, records: dict[Role, DynamicRecord]) -> Sit
     for role in sorted(records)[:-1]:
         with located(_place(grid, records[role])):
             controllers.append(_model(records[role]))
-            if not set(controllers[-1].needs) <= set(source.offers):
-                raise TsabenchError(f"it cannot control a {type(source).__name__}.")
+    offered = {signal for model in (source, *controllers) for signal in model.offers}
+    for controller in controllers:
+        if lacking := sorted(set(controller.needs) - offered):
+            place = _place(grid, records[controller.role])
+            raise TsabenchError(f"{place}: it needs '{lacking[0]}', which this unit does not have.")
     return Site(
         name=grid.generator_names[generator],
         bus=int(units.bus[generator]),
@@ -83,15 +87,17 @@ def _model(record: DynamicRecord) -> Model:
     fields = dataclasses.fields(kind)
     if len(record.values) != len(fields):
         raise TsabenchError(f"{len(fields)} parameters are needed, not {len(record.values)}.")
-    values = {}
+    values: dict[str, Any] = {}
     for position, (field, text) in enumerate(zip(fields, record.values, strict=True), 1):
         name = f"parameter {position} ({field.name})"
-        value = parse_number(text, name)
+        value = 0 if field.type is str else parse_number(text, name)
         if field.name in kind.positive and value <= 0:
             raise TsabenchError(f"{name} must be above zero, not {value:g}.")
         if field.name.endswith("_s") and value < 0:
             raise TsabenchError(f"{name} cannot be negative.")
-        values[field.name] = int(value) if field.type is int else value
+        values[field.name] = (
+            text if field.type is str else int(value) if field.type is int else value
+        )
     model = kind(**values)
     model.check()
     return model

@@ -26,7 +26,7 @@ def draw_loading(
     output = _dispatch(
         wanted, total, np.minimum(units.p_min_pu, stored), np.maximum(units.p_max_pu, stored)
     )
-    shift = random.uniform(*ranges.voltage_shift_pu, len(load))[units.bus]
+    shift = random.uniform(*ranges.voltage_shift_pu, len(load))[units.regulated_bus]
     if ranges.tie_flow_mw:
         # Load moves between the areas, so that the transfer changes and the dispatch does not.
         target = random.uniform(*(split.tie_flow_mw or ranges.tie_flow_mw)) / grid.base_mva

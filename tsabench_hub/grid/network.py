@@ -37,6 +37,8 @@ class Generators:
     p_max_pu: Floats
     q_min_pu: Floats
     q_max_pu: Floats
+    regulated_bus: Ints
+    regulation_share: Floats
     voltage_setpoint_pu: Floats
     mva: Floats
     source_impedance_pu: Complexes

@@ -1,12 +1,13 @@
 """Newton power flow in polar form, with generators' reactive limits."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csc_array
 from scipy.sparse.linalg import splu
 
-from tsabench_hub.arrays import Bools, Complexes, Floats
+from tsabench_hub.arrays import Bools, Complexes, Floats, Ints
 from tsabench_hub.errors import TsabenchError
 from tsabench_hub.grid.network import Grid
 
@@ -31,31 +32,48 @@ class PowerFlow:
     load_pu: Complexes
 
 
+class _Control(NamedTuple):
+    """By bus. A plant adds its share of the effort that holds its target to what is scheduled."""
+
+    scheduled: Complexes
+    held: Bools
+    target: Ints
+    share: Floats
+
+
 def solve_power_flow(grid: Grid) -> PowerFlow:
     """Solve from the stored voltages, with taps and shunts fixed.
 
-    A bus whose units reach their summed reactive limit lets go of its voltage, and takes it up
-    again if it crosses the set-point. The swing bus has no limit.
+    A plant, which is the units of one bus, holds the voltage of its own bus or of a remote one.
+    Plants that hold the same bus share any change from their stored reactive power by RMPCT. A
+    plant at its reactive limit lets go, and takes hold again if it can. The swing has no limit.
     """
     units, size = grid.generators, len(grid.buses.number)
 
     def by_bus(values: Floats) -> Floats:
         return np.bincount(units.bus, values, size).astype(float)
 
-    q_min, q_max = by_bus(units.q_min_pu), by_bus(units.q_max_pu)
-    regulated = by_bus(units.mva) > 0
+    q_min, q_max, stored = by_bus(units.q_min_pu), by_bus(units.q_max_pu), by_bus(units.q_pu)
+    plants, first = np.unique(units.bus, return_index=True)
+    target, share = np.arange(size), np.zeros(size)
+    target[plants], share[plants] = units.regulated_bus[first], units.regulation_share[first]
     setpoint = grid.buses.voltage_pu.copy()
-    setpoint[units.bus[::-1]] = units.voltage_setpoint_pu[::-1]
+    setpoint[target[plants]] = units.voltage_setpoint_pu[first]
     magnitude, angle = setpoint.copy(), grid.buses.angle_rad.copy()
     at_limit = np.zeros(size, int)  # +1 at the upper limit, -1 at the lower
     for _ in range(_MOST_LIMIT_ROUNDS):
-        held = regulated & (at_limit == 0)
+        active = share * (at_limit == 0)
+        held = np.bincount(target, active, size) > 0
         magnitude[held] = setpoint[held]
-        scheduled = by_bus(units.p_pu) + 1j * np.where(at_limit > 0, q_max, q_min)
-        generation, load = _newton(grid, scheduled, held, magnitude, angle)
-        wanted = np.where(at_limit * (magnitude - setpoint) > _LIMIT_TOLERANCE_PU, 0, at_limit)
-        wanted[held & (generation.imag > q_max + _LIMIT_TOLERANCE_PU)] = 1
-        wanted[held & (generation.imag < q_min - _LIMIT_TOLERANCE_PU)] = -1
+        reactive = np.select([at_limit > 0, at_limit < 0], [q_max, q_min], stored)
+        control = _Control(1j * reactive + by_bus(units.p_pu).astype(complex), held, target, active)
+        generation, load, effort = _newton(grid, control, magnitude, angle)
+        asked = stored + share * effort[target]
+        wanted = np.select(
+            [asked > q_max + _LIMIT_TOLERANCE_PU, asked < q_min - _LIMIT_TOLERANCE_PU], [1, -1]
+        )
+        crossed = at_limit * (magnitude - setpoint)[target] > _LIMIT_TOLERANCE_PU
+        wanted = np.where(held[target], wanted * (wanted != -at_limit), at_limit * ~crossed)
         wanted[grid.swing_bus] = 0
         if np.array_equal(wanted, at_limit):
             return PowerFlow(grid, magnitude, angle, _share(grid, generation), load)
@@ -64,21 +82,26 @@ def solve_power_flow(grid: Grid) -> PowerFlow:
 
 
 def _newton(
-    grid: Grid, scheduled: Complexes, held: Bools, magnitude: Floats, angle: Floats
-) -> tuple[Complexes, Complexes]:
-    """Update `magnitude` and `angle` in place, and return each bus's generation and load."""
+    grid: Grid, control: _Control, magnitude: Floats, angle: Floats
+) -> tuple[Complexes, Complexes, Floats]:
+    """Update `magnitude` and `angle` in place. Returns each bus's generation, load and effort."""
     size = len(magnitude)
     bus = np.arange(size)
     row, column = (np.append(index, bus) for index in grid.branches.positions)
     admittance = np.append(grid.branches.admittance_pu, grid.buses.shunt_pu)
     power, current, impedance = grid.buses.load_pu.T
 
-    # Unknowns are angles, then magnitudes; equations are P, then Q, in the same positions.
-    free = np.append(bus != grid.swing_bus, ~held)
+    # Equations are P, then Q. Unknowns are angles, then magnitudes, or at a held bus its effort.
+    scheduled, held, target, share = control
+    free = np.append(bus != grid.swing_bus, np.ones(size, bool))
     count, place = int(free.sum()), np.cumsum(free) - 1
     i, k = np.append(row, bus), np.append(column, bus)
-    i, k = np.concatenate([i, i, i + size, i + size]), np.concatenate([k, k + size, k, k + size])
-    kept = free[i] & free[k]
+    moves = ~held[k]
+    i = np.concatenate([i, i, i + size, i + size, bus + size])
+    k = np.concatenate([k, k + size, k, k + size, target + size])
+    kept = free[i] & free[k] & np.concatenate([moves | True, moves, moves | True, moves, share > 0])
+    # Rounding leaves a larger mismatch across a tiny impedance.
+    tolerance, effort = max(_TOLERANCE_PU, 1e-14 * np.abs(admittance).max()), np.zeros(size)
     entries, entry = np.unique(place[k[kept]] * count + place[i[kept]], return_inverse=True)
     pattern = entries % count, np.searchsorted(entries, np.arange(count + 1) * count)
     jacobian = csc_array((np.zeros(len(entries)), *pattern), shape=(count, count))
@@ -89,16 +112,16 @@ def _newton(
         term = voltage[row] * (admittance * voltage[column]).conj()
         injected = np.bincount(row, term.real) + 1j * np.bincount(row, term.imag)
         load = power + (current + impedance * magnitude) * magnitude
-        excess = injected + load - scheduled
+        excess = injected + load - scheduled - 1j * share * effort[target]
         mismatch = np.append(excess.real, excess.imag) * free
         worst = int(np.abs(mismatch).argmax()) % size
-        if np.abs(mismatch).max() < _TOLERANCE_PU:
-            return injected + load, load
+        if np.abs(mismatch).max() < tolerance:
+            return injected + load, load, effort
         by_angle = 1j * np.append(-term, injected)
         by_magnitude = np.append(
             term / magnitude[column], injected / magnitude + current + 2 * impedance * magnitude
         )
-        slopes = [by_angle.real, by_magnitude.real, by_angle.imag, by_magnitude.imag]
+        slopes = [by_angle.real, by_magnitude.real, by_angle.imag, by_magnitude.imag, -share]
         jacobian.data[:] = np.bincount(entry, np.concatenate(slopes)[kept])
         change = np.zeros(2 * size)
         try:
@@ -106,7 +129,8 @@ def _newton(
         except RuntimeError:  # singular
             break
         angle -= change[:size]
-        magnitude -= change[size:]
+        magnitude -= change[size:] * ~held
+        effort -= change[size:] * held
         if not (magnitude.min() > 0 and magnitude.max() < 10):
             break
     raise NoPowerFlowError(

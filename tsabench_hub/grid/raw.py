@@ -1,7 +1,5 @@
 """Turns the records of a PSS/E raw file into a grid, and refuses what cannot be modelled."""
 
-import cmath
-import math
 from collections import defaultdict
 from pathlib import Path
 from typing import TypeVar
@@ -9,11 +7,20 @@ from typing import TypeVar
 import numpy as np
 
 from tsabench_hub.errors import TsabenchError, examples
-from tsabench_hub.grid.network import Branches, Buses, Generators, Grid
+from tsabench_hub.grid.network import Buses, Generators, Grid
+from tsabench_hub.grid.raw_branches import (
+    TIE_X_PU,
+    Section,
+    line,
+    three_windings,
+    to_branches,
+    two_windings,
+)
 from tsabench_hub.grid.raw_records import Record, read_sections
 
 Name = TypeVar("Name")
 _LOAD_BUS, _SWING_BUS, _ISOLATED_BUS = 1, 3, 4
+_FIRST_STAR_BUS = 1_000_001  # Above any number that a file can give.
 _NOT_MODELLED = (
     "two-terminal DC line",
     "VSC DC line",
@@ -25,12 +32,11 @@ _NOT_MODELLED = (
 
 
 def read_raw(path: Path) -> Grid:
-    """The equipment that is in service in a version 32 or 33 file."""
+    """The equipment that is in service in a file of version 30 to 35."""
     header, sections = read_sections(path)
     base_mva = header.positive("SBASE", 100)
     every_bus = _unique("bus", [(record.bus("I"), record) for record in sections["bus"]])
     buses = {n: bus for n, bus in every_bus.items() if bus.number("IDE", 1) != _ISOLATED_BUS}
-    position = {number: k for k, number in enumerate(buses)}
 
     def running(section: str, *ends: str) -> list[Record]:
         for record in sections[section]:
@@ -44,15 +50,32 @@ def read_raw(path: Path) -> Grid:
         ]
 
     units = running("generator", "I")
-    lines, transformers = running("branch", "I", "J"), running("transformer", "I", "J")
-    _refuse_unsupported(path, sections, buses, units, lines, transformers)
+    _refuse_unsupported(path, sections, buses, units)
+    base_kv = {number: bus.number("BASKV") for number, bus in buses.items()}
+    branches = [*map(line, running("branch", "I", "J") + running("switching device", "I", "J"))]
+    running("transformer", "I", "J")
+    stars: dict[int, Record] = {}
+    for record in (record for record in sections["transformer"] if record.in_service):
+        if record.number("K"):
+            if record.bus("K") not in every_bus:
+                raise record.error(f"the transformer is at unknown bus {record.bus('K')}.")
+            stars[star := _FIRST_STAR_BUS + len(stars)] = record
+            branches += three_windings(record, star, base_kv, base_mva)
+        elif record.bus("I") in buses and record.bus("J") in buses:
+            branches.append(two_windings(record, base_kv, base_mva))
+    _check_names(branches)
+    # A bus with nothing at it changes no result.
+    used = {end for branch in branches for end in (branch.from_bus, branch.to_bus)}
+    used |= {record.bus("I") for record in units + running("load", "I")}
+    buses = {number: record for number, record in (buses | stars).items() if number in used}
+    position = {number: k for k, number in enumerate(buses)}
     swing = [n for n, bus in buses.items() if bus.number("IDE", 1) == _SWING_BUS]
     if not swing or all(unit.bus("I") != swing[0] for unit in units):
         raise TsabenchError(f"{path}: there is no swing bus (type 3) with a running generator.")
-    if not lines + transformers:
+    if not branches:
         raise TsabenchError(f"{path}: there is no branch in service.")
 
-    shunt = np.zeros(len(buses), complex)
+    shunt = np.array([bus.pair("GL", "BL") for bus in buses.values()])
     for record in running("fixed shunt", "I"):
         shunt[position[record.bus("I")]] += record.pair("GL", "BL")
     for record in running("switched shunt", "I"):
@@ -66,6 +89,8 @@ def read_raw(path: Path) -> Grid:
             record.pair("IP", "IQ"),
             impedance,
         )
+        if record.number("DGENF"):  # Distributed generation behind the load.
+            load[position[record.bus("I")], 0] -= record.pair("DGENP", "DGENQ")
 
     every_unit = _unique("generator", [(_unit_name(u), u) for u in sections["generator"]])
     grid = Grid(
@@ -76,18 +101,30 @@ def read_raw(path: Path) -> Grid:
         swing_bus=position[swing[0]],
         buses=Buses(
             number=np.array(list(buses)),
-            voltage_pu=np.array([bus.positive("VM", 1) for bus in buses.values()]),
-            angle_rad=np.radians([bus.number("VA") for bus in buses.values()]),
+            voltage_pu=np.array(
+                [b.positive("VMSTAR", b.positive("VM", 1)) for b in buses.values()]
+            ),
+            angle_rad=np.radians([b.number("VA") + b.number("ANSTAR") for b in buses.values()]),
             shunt_pu=shunt / complex(base_mva),
             load_pu=load / complex(base_mva),
         ),
         generators=_generators(units, position, base_mva),
-        branches=_branches(lines, transformers, position, base_mva),
+        branches=to_branches(branches, position),
         idle_units=frozenset(every_unit) - {_unit_name(unit) for unit in units},
     )
+    _level_ties(grid)
     if cut_off := grid.cut_off_buses():
         raise TsabenchError(f"{path}: bus {examples(cut_off, 8)} is not connected to the rest.")
     return grid
+
+
+def _level_ties(grid: Grid) -> None:
+    """Start both ends of a tie at one voltage. Newton's method cannot cross a large step there."""
+    buses, branches = grid.buses, grid.branches
+    for k in np.flatnonzero(np.abs(branches.impedance_pu) <= TIE_X_PU):
+        start, end, tap = branches.from_bus[k], branches.to_bus[k], branches.tap[k]
+        buses.voltage_pu[end] = buses.voltage_pu[start] / abs(tap)
+        buses.angle_rad[end] = buses.angle_rad[start] - np.angle(tap)
 
 
 def _unit_name(unit: Record) -> str:
@@ -107,8 +144,6 @@ def _refuse_unsupported(
     sections: dict[str, list[Record]],
     buses: dict[int, Record],
     units: list[Record],
-    lines: list[Record],
-    transformers: list[Record],
 ) -> None:
     found: dict[str, list[int]] = defaultdict(list)
 
@@ -125,23 +160,11 @@ def _refuse_unsupported(
     for unit in units:
         bus_type = buses[unit.bus("I")].number("IDE", 1)
         refuse(unit, "generator on a type 1 bus", bus_type == _LOAD_BUS)
-        refuse(unit, "remote regulation (IREG)", unit.number("IREG") not in (0, unit.bus("I")))
         refuse(unit, "step-up transformer in a generator record (RT, XT)", unit.pair("RT", "XT"))
         refuse(unit, "wind machine's reactive mode (WMOD 2 or 3)", unit.number("WMOD") > 1)
-    for branch in lines + transformers:
-        refuse(branch, "zero-impedance branch", branch.pair("R", "X") == 0)
     for record in sections["transformer"]:
-        refuse(record, "three-winding transformer", record.in_service and record.number("K"))
-    for record in transformers:
-        if record.number("K"):
-            continue
-        rated_as_bus = record.number("NOMV1") in (0, buses[record.bus("I")].number("BASKV"))
-        code = record.number("CZ", 1)
-        refuse(record, "winding code CW other than 1", record.number("CW", 1) != 1)
-        refuse(record, "impedance code CZ = 3", code not in (1, 2))
-        refuse(record, "CZ = 2 with NOMV1 unlike the bus's", code == 2 and not rated_as_bus)
-        refuse(record, "CM = 2", record.number("CM", 1) != 1 and record.pair("MAG1", "MAG2"))
-        refuse(record, "impedance correction (TAB1)", record.number("TAB1"))
+        corrected = any(record.number(f"TAB{winding}") for winding in (1, 2, 3))
+        refuse(record, "impedance correction table", record.in_service and corrected)
     if found:
         listed = "".join(
             f"\n  {what}: {len(where)} (line {examples(where)})" for what, where in found.items()
@@ -165,42 +188,21 @@ def _generators(units: list[Record], position: dict[int, int], base_mva: float) 
         p_max_pu=power("PT", 9999),
         q_min_pu=power("QB", -9999),
         q_max_pu=power("QT", 9999),
+        # As in PSS/E, a unit whose remote bus is not in service holds its own.
+        regulated_bus=np.array(
+            [position.get(int(u.number("IREG")), position[u.bus("I")]) for u in units]
+        ),
+        regulation_share=np.array([max(unit.number("RMPCT", 100), 1e-3) for unit in units]),
         voltage_setpoint_pu=np.array([unit.positive("VS", 1) for unit in units]),
         mva=np.array([unit.positive("MBASE", base_mva) for unit in units]),
         source_impedance_pu=np.array([complex(u.number("ZR"), u.number("ZX", 1)) for u in units]),
     )
 
 
-def _branches(
-    lines: list[Record], transformers: list[Record], position: dict[int, int], base_mva: float
-) -> Branches:
-    records = lines + transformers
+def _check_names(branches: list[Section]) -> None:
     names = []
-    for record in records:
-        low, high = sorted((record.bus("I"), record.bus("J")))
-        if low == high:
+    for record, *ends in (branch[:3] for branch in branches):
+        if (low := min(ends)) == (high := max(ends)):
             raise record.error(f"the branch has both ends at bus {low}.")
         names.append((f"{low}-{high}-{record.text('CKT')}", record))
     _unique("branch", names)
-
-    # A field that a kind of record lacks takes its default, which leaves the value as it is.
-    def impedance(record: Record) -> complex:
-        own_mva = record.positive("SBASE", base_mva) if record.number("CZ") == 2 else base_mva
-        return record.pair("R", "X") * base_mva / own_mva * record.positive("WINDV2", 1) ** 2
-
-    def tap(record: Record) -> complex:
-        ratio = record.positive("WINDV1", 1) / record.positive("WINDV2", 1)
-        return cmath.rect(ratio, math.radians(record.number("ANG1")))
-
-    return Branches(
-        from_bus=np.array([position[record.bus("I")] for record in records]),
-        to_bus=np.array([position[record.bus("J")] for record in records]),
-        circuit=tuple(record.text("CKT") for record in records),
-        impedance_pu=np.array([impedance(record) for record in records]),
-        charging_pu=np.array([record.number("B") for record in records]),
-        tap=np.array([tap(record) for record in records]),
-        from_shunt_pu=np.array([r.pair("GI", "BI") + r.pair("MAG1", "MAG2") for r in records]),
-        to_shunt_pu=np.array([record.pair("GJ", "BJ") for record in records]),
-        is_line=np.arange(len(records)) < len(lines),
-        closed=np.ones(len(records), bool),
-    )

@@ -1,5 +1,7 @@
 """Splits a PSS/E raw file into sections of records with named fields."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,38 +10,54 @@ from tsabench_hub.errors import TsabenchError, located
 from tsabench_hub.files import read_text
 from tsabench_hub.grid.fields import LIMIT_MB, parse_number, split_fields
 
-VERSIONS = (32, 33)
+VERSIONS = range(30, 36)
 _HEADER = "IC SBASE REV XFRRAT NXFRAT BASFRQ"
-# Sections in file order. Each has the leading fields of each line of a record, by PSS/E's names.
-_SECTIONS = {
-    "bus": ["I NAME BASKV IDE AREA ZONE OWNER VM VA"],
-    "load": ["I ID STATUS AREA ZONE PL QL IP IQ YP YQ"],
-    "fixed shunt": ["I ID STATUS GL BL"],
-    "generator": [
-        "I ID PG QG QT QB VS IREG MBASE ZR ZX RT XT GTAP STATUS RMPCT PT PB "
-        "O1 F1 O2 F2 O3 F3 O4 F4 WMOD"
-    ],
-    "branch": ["I J CKT R X B RATEA RATEB RATEC GI BI GJ BJ STATUS"],
-    "transformer": [
-        "I J K CKT CW CZ CM MAG1 MAG2 NMETR NAME STATUS",
-        "R X SBASE",
-        "WINDV1 NOMV1 ANG1 RATA RATB RATC COD CONT RMA RMI VMA VMI NTP TAB1",
-        "WINDV2 NOMV2",
-    ],
-    "area": [""],
-    "two-terminal DC line": ["NAME STATUS", "", ""],
-    "VSC DC line": ["NAME STATUS", "", ""],
-    "impedance correction table": [""],
-    "multi-terminal DC line": ["NAME NCONV NDCBS NDCLN STATUS"],
-    "multi-section line": [""],
-    "zone": [""],
-    "inter-area transfer": [""],
-    "owner": [""],
-    "FACTS device": ["NAME I J STATUS"],
-    "switched shunt": ["I MODSW ADJM STATUS VSWHI VSWLO SWREM RMPCT RMIDNT BINIT"],
-    "GNE device": [""],
-    "induction machine": ["I ID STATUS"],
-}
+_OPTIONAL = ("GNE device", "induction machine")
+
+
+def _layouts(version: int) -> dict[str, list[str]]:
+    """Sections in file order, each with the leading fields of each line of its records."""
+    ratings = "- " * (12 if version >= 34 else 3)
+    node = "- " * (version >= 35)  # Version 35 puts a node, or an id, inside several records.
+    windings = [f"WINDV{k} NOMV{k} ANG{k} {ratings} - - {node} - - - - - TAB{k}" for k in (1, 2, 3)]
+    switch = "ADJM STATUS" if version >= 32 else ""
+    layouts = {
+        "bus": [f"I - BASKV IDE {'GL BL - -' if version == 30 else '- - -'} VM VA"],
+        "load": ["I ID STATUS - - PL QL IP IQ YP YQ - - - DGENP DGENQ DGENF"],
+        "fixed shunt": ["I ID STATUS GL BL"],
+        "generator": [
+            f"I ID PG QG QT QB VS IREG {node} MBASE ZR ZX RT XT GTAP STATUS RMPCT PT PB {node}"
+            "- - - - - - - - WMOD"
+        ],
+        "branch": [f"I J CKT R X B {'- ' * (version >= 34)} {ratings} GI BI GJ BJ STATUS"],
+        "switching device": [f"I J CKT X {ratings} STATUS"],
+        "transformer": [
+            "I J K CKT CW CZ CM MAG1 MAG2 - - STATUS",
+            "R12 X12 SBASE12 R23 X23 SBASE23 R31 X31 SBASE31 VMSTAR ANSTAR",
+            *windings,
+        ],
+        "area": [""],
+        "two-terminal DC line": ["- STATUS", "", ""],
+        "VSC DC line": ["- STATUS", "", ""],
+        "impedance correction table": [""],
+        "multi-terminal DC line": ["- NCONV NDCBS NDCLN STATUS"],
+        "multi-section line": [""],
+        "zone": [""],
+        "inter-area transfer": [""],
+        "owner": [""],
+        "FACTS device": ["- - - STATUS"],
+        "switched shunt": [f"I {node} MODSW {switch} - - - {node} - - BINIT"],
+        "GNE device": [""],
+        "induction machine": ["I ID STATUS"],
+    }
+    order = list(layouts)
+    if version < 34:
+        order.remove("switching device")
+    if version == 30:
+        order.remove("fixed shunt")
+        order.remove("switched shunt")
+        order.insert(order.index("impedance correction table"), "switched shunt")
+    return {name: layouts[name] for name in order}
 
 
 @dataclass(frozen=True)
@@ -87,6 +105,8 @@ class Record:
 
 def read_sections(path: Path) -> tuple[Record, dict[str, list[Record]]]:
     """The file's header and the records of each section."""
+    if path.suffix.lower() == ".sav":
+        raise TsabenchError(f"{path}: a .sav is PSS/E's own binary. Export the case as a raw file.")
     numbered = list(enumerate(read_text(path, LIMIT_MB).splitlines(), 1))
     numbered = [(n, line) for n, line in numbered if not line.lstrip().startswith("@!")]
     start = next((k for k, (_, line) in enumerate(numbered) if line.strip()), None)
@@ -96,21 +116,28 @@ def read_sections(path: Path) -> tuple[Record, dict[str, list[Record]]]:
     version = header.fields.get("REV", "")
     if version not in map(str, VERSIONS):
         found = f"is version {version}" if version.isdigit() else "gives no version"
-        raise header.error(f"the header {found}. Export the case as a version 33 raw file.")
+        raise header.error(
+            f"the header {found}. Export the case from PSS/E as a raw file of version 35 or 33."
+        )
     lines = _split(path, numbered[start + 3 :])  # Two title lines follow the header.
-    sections: dict[str, list[Record]] = {name: [] for name in _SECTIONS}
-    for name, layout in _SECTIONS.items():
+    if int(version) >= 34:  # Solver settings may come first, ended as a section is.
+        lines = itertools.dropwhile(lambda line: line[1][0][:1].isalpha(), lines)
+        first = list(itertools.islice(lines, 1))
+        lines = itertools.chain([line for line in first if line[1][0] != "0"], lines)
+    sections: dict[str, list[Record]] = defaultdict(list)
+    for name, layout in _layouts(int(version)).items():
         for number, fields in lines:
             if fields[0].upper() == "Q":
                 return header, sections
             if fields[0] == "0":
                 break
-            record = _record(path, lines, layout, (number, fields))
-            _record(path, lines, [""] * _further_lines(name, record))
+            two_windings = name == "transformer" and fields[2:3] in ([], [""], ["0"])
+            record = _record(path, lines, layout[:-1] if two_windings else layout, (number, fields))
+            further = sum(record.number(count) for count in ("NCONV", "NDCBS", "NDCLN"))
+            _record(path, lines, [""] * int(min(further, 99)))
             sections[name].append(record)
         else:
-            # A file cut short would otherwise lose equipment without a word.
-            if name not in ("GNE device", "induction machine"):
+            if name not in _OPTIONAL:  # A file cut short would lose equipment without a word.
                 raise TsabenchError(f"{path}: the file ends inside the {name} data.")
     return header, sections
 
@@ -140,11 +167,3 @@ def _record(
         for name, field in zip(names.split(), fields, strict=False)
     }
     return Record(path, taken[0][0] if taken else 0, named)
-
-
-def _further_lines(section: str, record: Record) -> int:
-    if section == "transformer":
-        return int(record.number("K") != 0)
-    if section == "multi-terminal DC line":
-        return min(int(sum(record.number(name) for name in ("NCONV", "NDCBS", "NDCLN"))), 99)
-    return 0

@@ -1,6 +1,7 @@
 """Builds a version into the store: under a lock, in a side folder, and resumably."""
 
 import contextlib
+import importlib
 import shutil
 import time
 from collections.abc import Iterator
@@ -135,7 +136,7 @@ def _build(
     shards = plan_shards(plan.recipe)
     try:
         _simulate(maker, shards, work, workers, scheduler)
-        from tsabench_hub.registry.finishing import finish  # Torch is not needed until here.
+        from tsabench_hub.registry.finishing import finish
 
         finish(plan, maker, shards, releases, work, work / "dataset", workers)
     except RecipeError as error:  # Resuming would end the same way.
@@ -171,6 +172,8 @@ def _simulate(
             if failed > _MOST_FAILED_SHARE * (rows + failed):
                 break
             advance()
+            # Torch takes seconds to import, which is best spent while other cores simulate.
+            importlib.import_module("tsabench_hub.registry.finishing")
     if failed > _MOST_FAILED_SHARE * (rows + failed):
         raise RecipeError(f"{failed} runs failed numerically, which is over 1% of the build.")
 

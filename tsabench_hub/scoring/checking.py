@@ -41,7 +41,7 @@ def check_result(
         config = found.contents.config_name(claimed.config)
         again = score_again(claimed, found, read_answers(found, config), device, file)
         _compare(
-            claimed, again, min(found.manifest.splits[s].rows for s in found.manifest.test_splits)
+            claimed, again, [found.manifest.splits[s].rows for s in found.manifest.test_splits]
         )
     return claimed
 
@@ -102,7 +102,7 @@ def _fetched(location: str, kind: str) -> Iterator[Path]:
         yield local
 
 
-def _compare(claimed: Result, again: Result, least_rows: int) -> None:
+def _compare(claimed: Result, again: Result, split_rows: list[int]) -> None:
     said, found = claimed.submission, again.submission
     if said.kind != found.kind or set(claimed.tasks) != set(again.tasks):
         raise TsabenchError(f"the submission is {found.kind}, and enters {', '.join(again.tasks)}.")
@@ -117,11 +117,12 @@ def _compare(claimed: Result, again: Result, least_rows: int) -> None:
             f"it says {said.latency_ms} ms a row, but that takes {found.latency_ms} ms."
         )
     exact = claimed.scored_sha256 == again.scored_sha256
-    slack = _ROWS_OF_SLACK / least_rows + _TRAINING_SLACK * (said.kind == "baseline")
     for task, figures in claimed.tasks.items():
         ours, theirs = _figures(again.tasks[task]), _figures(figures)
         for name in ours | theirs:
             a, b = (np.array(each.get(name, np.inf), float) for each in (theirs, ours))
+            rows = sum(split_rows) if name in ("score", "mean replicate") else min(split_rows)
+            slack = _ROWS_OF_SLACK / rows + _TRAINING_SLACK * (said.kind == "baseline")
             if exact:
                 allowed = 2e-5
             elif name.startswith("breakdowns") or name.endswith("99_recall"):
@@ -149,4 +150,5 @@ def _figures(result: TaskResult) -> dict[str, object]:
             for name, value in values.items()
         },
         "replicates": result.replicates,
+        "mean replicate": float(np.mean(result.replicates)),
     }

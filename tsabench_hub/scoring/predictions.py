@@ -34,7 +34,7 @@ def read_predictions(path: Path, ids: Array, outputs: list[str]) -> dict[str, Fl
     problems = []
     if strangers := [row for row, identifier in enumerate(given) if identifier not in wanted]:
         first = given[strangers[0]][:60]
-        alike = [i for i in ids if i[:6] == first[:6] and i[-1:] == first[-1:]][:5000] or ids[:1]
+        alike = [i for i in ids if i not in row_of][:5000]
         problems.append(
             f"{table.place(strangers[0])}: {len(strangers):,} ids are not test rows: "
             f"{examples([repr(given[row][:60]) for row in strangers[:4]])}. "

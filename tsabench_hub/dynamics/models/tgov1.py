@@ -21,7 +21,7 @@ class TGOV1(Model):
     role = Role.GOVERNOR
     needs = ("speed", "p_mech")
     positive = ("r",)
-    checked_against = "its transfer function"
+    checked_against = "PSS/E trace; its transfer function"
 
     def start(self, unit: Unit) -> None:
         unit["p_ref"] = unit["p_mech"]

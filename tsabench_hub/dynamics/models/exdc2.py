@@ -1,0 +1,15 @@
+"""EXDC2: the IEEE type DC2 exciter."""
+
+from dataclasses import dataclass
+
+from tsabench_hub.dynamics.device import Unit
+from tsabench_hub.dynamics.models.ieeex1 import IEEEX1
+from tsabench_hub.dynamics.tracing import Value
+
+
+@dataclass(frozen=True)
+class EXDC2(IEEEX1):
+    """IEEEX1, with a regulator fed from the machine's terminals."""
+
+    def supply(self, unit: Unit) -> Value:
+        return unit.voltage_magnitude()
