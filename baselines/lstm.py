@@ -7,4 +7,5 @@ from tsabench_hub.learning.problem import Problem
 
 
 def fit(problem: Problem) -> nn.Module:
-    return problem.fit_classifier(Lstm, epochs=40)
+    epochs = 100 if problem.kind in ("snapshot", "state") else 25
+    return problem.fit_classifier(Lstm, epochs=epochs, learning_rate=1e-2, weight_decay=0.2)

@@ -95,7 +95,7 @@ def fit(
         prepared.append((features.numpy(), np.tile(np.float32(targets), (2, 1)), np.tile(label, 2)))
     train, validation = prepared
     options: dict[str, Any] = {
-        "epochs": 50,
+        "epochs": 70,
         "batch_size": 256,
         "learning_rate": 1e-2,
         "weight_decay": 0.1,

@@ -8,8 +8,8 @@ import numpy as np
 from tsabench_hub.board.view import Line
 from tsabench_hub.scoring.tasks import Task
 
-WIDTH, HEIGHT = 720, 340
-LEFT, RIGHT, TOP, BOTTOM = 56, 704, 14, 296
+WIDTH, HEIGHT = 560, 360
+LEFT, RIGHT, TOP, BOTTOM = 50, 544, 14, 316
 _MOST_LABELS = 16
 _LETTER_WIDTH, _LINE_HEIGHT = 6.6, 13
 

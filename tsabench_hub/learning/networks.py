@@ -72,7 +72,7 @@ class Lstm(nn.Module):
 
     _MOST_STEPS = 20
 
-    def __init__(self, x: Array, width: int = 96) -> None:
+    def __init__(self, x: Array, width: int = 64) -> None:
         super().__init__()
         frames = 1 if x.ndim == 2 else x.shape[2]
         self.steps = max(n for n in range(1, self._MOST_STEPS + 1) if frames % n == 0)
