@@ -1,5 +1,5 @@
 # Scores a pull request's results again. Strangers open these, so the job has no secrets and no
-# write rights, and runs the base branch's code: from the pull request it reads JSON files alone.
+# write rights.
 name: Submission
 
 on:

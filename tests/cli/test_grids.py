@@ -53,6 +53,9 @@ def test_a_list_gives_each_runs_result_in_order(tmp_path, text):
         run.max_angle_spread_deg for run in alone
     ]
     assert tsa.simulate("wscc9", contingencies=cases) == alone
+    assert tsa.simulate("wscc9", contingencies=pd.DataFrame(cases)) == alone
+    with pytest.raises(tsa.TsabenchError, match="trip takes one value, such as '16-17'"):
+        tsa.simulate("wscc9", trip=(5, 7))
 
 
 @pytest.mark.parametrize(
@@ -85,6 +88,11 @@ def test_a_wrong_list_names_its_line_and_writes_nothing(tmp_path, text, message)
         (["simulate", "none.raw"], "none.raw: no such file"),
         (["simulate", "smib", "--horizon", "nan"], "The horizon must be"),
         (["cct", "ieee39", "--fault-bus", 16, "--trip", "16-18"], "Did you mean 16-17-1?"),
+        (
+            ["simulate", "kundur", "--trip", "7-8-1", "--trip=7-8-2"],
+            "--trip can be given only once",
+        ),
+        (["simulate", "smib", "--out", "run.parquet"], "must end in .csv"),
         (["build", "tsa-smb"], "Did you mean 'tsa-smib'?"),
         (["show", "tsa-smb"], "Did you mean 'tsa-smib'?"),
     ],

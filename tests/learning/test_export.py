@@ -5,6 +5,7 @@ import torch
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from support import ROOT
 from torch import nn
 
@@ -52,6 +53,10 @@ def test_scikit_learn_models_export_with_their_pipeline(tmp_path):
     classifier = make_pipeline(StandardScaler(), LogisticRegression()).fit(flat, Y)
     found = run(export_onnx(classifier, tmp_path / "c.onnx", X), X)
     assert found["p_unstable"] == pytest.approx(classifier.predict_proba(flat)[:, 1], abs=1e-4)
+    hard = SVC().fit(flat, Y)
+    assert run(export_onnx(hard, tmp_path / "s.onnx", X), X)["p_unstable"] == pytest.approx(
+        hard.predict(flat)
+    )
     regressor = Ridge().fit(flat, flat[:, 0])
     found = run(export_onnx(regressor, tmp_path / "r.onnx", X, output="margin_s"), X)
     assert found["margin_s"] == pytest.approx(regressor.predict(flat), abs=1e-4)

@@ -259,3 +259,12 @@ next(iter(tsa.load_dataset("tiny", streaming=True)["test"]))
         text=True,
     )
     assert done.returncode == 0, done.stdout[-500:] + done.stderr[-2000:]
+
+
+def test_a_catalogue_dataset_that_the_hub_lacks_is_built(hub, tmp_path, monkeypatch):
+    recipe = write_recipe(tmp_path, text=SPARE)
+    for module in ("catalogue", "locating", "loading"):
+        monkeypatch.setattr(f"tsabench_hub.registry.{module}.catalogue", lambda: {"tiny": recipe})
+    monkeypatch.setenv("TSABENCH_NAMESPACE", "lab")
+    assert len(tsa.load_dataset("tiny", split="test", store=tmp_path)) == 120
+    assert hub.requests == [("HEAD", "/datasets/lab/tiny/resolve/v1.0.0/manifest.json")]

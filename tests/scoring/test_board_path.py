@@ -130,7 +130,7 @@ def test_tracks_rank_apart_ties_share_a_rank_and_predictions_have_none(model, tr
         ("majority", 3),
         ("c", 1),
     ]
-    told = cli("score", "oracle.csv", "--dataset", "tiny", "--results", "leaderboard").stdout
+    told = cli("score", "oracle.csv", "--dataset", "tiny").stdout
     assert "It would rank 1 of 4 on the standard track" in told
     assert "Weakest split: test_" in cli("score", model, "--dataset", "tiny").stdout
 
@@ -160,7 +160,7 @@ def test_a_fresh_round_exposes_a_model_that_learned_the_test_rows(truth):
     assert drops["cheat"] > 0.12 > 0.06 > abs(drops["logistic"])
     assert cli_json("round", "--dataset", "tiny", "--seed", 123)["entries"] == held["entries"]
     cli_json("leaderboard", "--results", "leaderboard")
-    assert "fresh round 2, seed 123" in Path("site/index.html").read_text(encoding="utf-8")
+    assert "fresh round 1, seed 123" in Path("site/index.html").read_text(encoding="utf-8")
     assert "own seed" in cli_error("round", "--dataset", "tiny", "--seed", 7)
 
 
@@ -204,6 +204,9 @@ def test_the_workflow_checks_what_a_pull_request_adds_and_has_no_rights(model, u
     assert "every figure holds" in commit_and_check().stdout
     path.write_text(path.read_text().replace('"brier": 0.', '"brier": 0.0'))
     assert commit_and_check().returncode == 2
+    submit(model, "n", "--url", url)
+    Path("conftest.py").touch()
+    assert "also changes conftest.py" in commit_and_check().stderr
     text = (ROOT / ".github/workflows/submission.yml").read_text()
     workflow = yaml.safe_load(text)
     assert (list(workflow[True]), workflow["permissions"]) == (

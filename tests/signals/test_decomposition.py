@@ -105,3 +105,8 @@ def test_wrapping_and_a_common_drift_change_nothing(offset, drift_rad_s):
     )
     assert moved.original == pytest.approx(centred - line, abs=1e-9)
     assert moved.vmd == pytest.approx(plain.vmd, abs=1e-5)
+
+
+def test_angles_in_degrees_are_not_unwrapped_as_radians():
+    with pytest.raises(TsabenchError, match="degrees"):
+        augment(40 * np.array([ringdown(0), ringdown(1)]))

@@ -82,6 +82,27 @@ def test_short_drop_outs_are_filled_and_reported(tmp_path):
     assert found.detrended == pytest.approx(analysed(tmp_path, record()).detrended, abs=0.1)
 
 
+@pytest.mark.parametrize("sag_deg_s", [0, 18])
+def test_one_channel_off_nominal_frequency_keeps_its_ringdown(tmp_path, sag_deg_s):
+    table = record()[["time", "A"]]
+    after = np.maximum(table["time"] - 5, 0)
+    table["A"] = (table["A"] - sag_deg_s * (after - 4 * (1 - np.exp(-after / 4)))) % 360
+    found = analysed(tmp_path, table)
+    assert (found.mode.frequency_hz, found.mode.damping_ratio) == pytest.approx(
+        (0.62, 0.04), abs=0.004
+    )
+    assert sag_deg_s or found.correlation.min() > 0.95
+
+
+def test_magnitudes_beside_angles_are_left_out_by_their_titles(tmp_path):
+    table = (
+        record()
+        .rename(columns={name: f"{name} VA_A" for name in "ABC"})
+        .assign(**{"A VA_M": 132.8})
+    )
+    assert analysed(tmp_path, table).record.ignored == ["A VA_M"]
+
+
 def test_noise_alone_has_no_dominant_mode(tmp_path):
     assert analysed(tmp_path, record().iloc[:140]).mode is None
 
@@ -98,6 +119,9 @@ def test_noise_alone_has_no_dominant_mode(tmp_path):
             "B is missing for 2 s after the time 10.0",
         ),
         (lambda t: t.assign(time=t["time"].round(1)), "line 3: the time repeats or goes back"),
+        (lambda t: t.assign(D=132_790 + t["A"]), "'D' looks like a magnitude"),
+        (lambda t: t.assign(f1=59.9 + t["time"] / 1000), "'f1' looks like a frequency"),
+        (lambda t: t.assign(D=0), "'D' looks like a dead channel"),
         (lambda t: t[::3], "10 frames a second, and 25 to 120 are needed"),
         (lambda t: t.rename(columns={"time": "when"}), "--time-column"),
         (

@@ -137,6 +137,8 @@ def verdict(result: Result, name: TaskName, place: Standing | None) -> list[str]
             said.append(
                 f"It is furthest behind that entry on {split}, by {task.show(gaps[split])}."
             )
+    if (figures.mean("auroc") or 0.5) < 0.4:
+        said.append("It is worse than chance. Is p_unstable the probability of the wrong class?")
     if len(own) > 1:
         weakest = (min if task.higher_is_better else max)(own, key=lambda split: own[split])
         said.append(f"Weakest split: {weakest}, at {task.show(own[weakest])} {task.unit}.")

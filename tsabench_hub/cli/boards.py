@@ -107,13 +107,13 @@ def leaderboard(
     """Render the results as a table and a static site."""
     from tsabench_hub.board.site import render_site, write_site
     from tsabench_hub.scoring.ranking import make_boards
-    from tsabench_hub.scoring.results import read_results, results_folder
+    from tsabench_hub.scoring.results import read_results, results_folders
     from tsabench_hub.scoring.rounds import latest_rounds
 
-    folder = results_folder(results)
-    boards, rounds = make_boards(read_results(folder)), latest_rounds(folder)
+    folders = results_folders(results)
+    boards, rounds = make_boards(read_results(*folders)), latest_rounds(*folders)
     if not boards:
-        raise tsa.TsabenchError(f"{folder} has no results. Add one with tsabench submit.")
+        raise tsa.TsabenchError(f"{folders[-1]} has no results. Add one with tsabench submit.")
     files = render_site(boards, rounds)
     page, private = write_site(files, out), None
     if space:

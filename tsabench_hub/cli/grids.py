@@ -91,6 +91,10 @@ def simulate(
     """
     if plot and event["contingencies"]:
         raise tsa.TsabenchError("--plot draws one run, so it cannot go with --contingencies.")
+    if out and out.suffix.lower() != ".csv":
+        raise tsa.TsabenchError(f"{out}: --out writes CSV, so its name must end in .csv.")
+    if out and event["contingencies"] and out.resolve() == event["contingencies"].resolve():
+        raise tsa.TsabenchError(f"{out}: --out would write over the list of contingencies.")
     found = tsa.simulate(tsa.load_grid(grid, dyr), **event)
     runs = found if isinstance(found, list) else [found]
     summaries = [_summary(run) for run in runs]
@@ -116,7 +120,7 @@ def simulate(
         "Cleared, s",
         "Trip",
         "Largest spread, deg",
-        "Lost after, s",
+        "Lost, s from clearing",
         "Lowest final voltage, pu",
     ]
     rows = [

@@ -33,6 +33,15 @@ class _Commands(click.Group):
             click.echo(f"Error: {shown}", err=True)
             sys.exit(2)
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        """Click keeps only the last of a repeated option, which would drop a trip unnoticed."""
+        name, command, rest = super().resolve_command(ctx, args)
+        given = [word.partition("=")[0] for word in rest if word.startswith("--")]
+        for option in command.params if command else ():
+            if not option.multiple and given.count(option.opts[0]) > 1:
+                raise TsabenchError(f"{option.opts[0]} can be given only once.")
+        return name, command, rest
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in _SECTIONS.items():
             with formatter.section(title):

@@ -23,7 +23,7 @@ results_option = click.option(
     "--results",
     type=FILE,
     metavar="DIR",
-    help="The result files. [default: the project's leaderboard]",
+    help="The result files. [default: the project's, and ./leaderboard]",
 )
 track_option = click.option(
     "--track",
@@ -137,12 +137,12 @@ def score(
 def _report(result: "Result", folder: Path | None, form: str) -> None:
     from tsabench_hub.board import text
     from tsabench_hub.scoring.ranking import standing
-    from tsabench_hub.scoring.results import read_results, results_folder
+    from tsabench_hub.scoring.results import read_results, results_folders
 
     if form == "latex":
         click.echo(text.latex(result))
         return
-    board = list(read_results(results_folder(folder), result.dataset).values())
+    board = list(read_results(*results_folders(folder), dataset=result.dataset).values())
     standings = {task: standing(result, task, board) for task in result.tasks}
     if form == "json":
         record = result.model_dump(mode="json", exclude={"tasks": {"__all__": {"replicates"}}})

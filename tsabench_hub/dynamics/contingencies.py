@@ -4,7 +4,8 @@ import difflib
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -30,7 +31,14 @@ class Contingency:
     fault_x_pu: float = FAULT_X_PU
 
 
-_KEYS = [field.name for field in fields(Contingency)]
+_KINDS: dict[str, tuple[Any, object]] = {
+    "fault_bus": (Real, 16),
+    "clear_s": (Real, 0.1),
+    "trip": (str, "16-17"),
+    "trip_generator": (str | Real, "30:1"),
+    "fault_x_pu": (Real, FAULT_X_PU),
+}
+_KEYS = list(_KINDS)
 
 
 def check_horizon(horizon_s: float, least_s: float = 0.0) -> None:
@@ -53,6 +61,9 @@ def to_events(grid: Grid, placed: list[tuple[str, Contingency]], horizon_s: floa
         return branches[name]
 
     def event(case: Contingency) -> tuple[Any, ...]:
+        for key, (kind, example) in _KINDS.items():
+            if not isinstance(value := getattr(case, key), kind | None):
+                raise TsabenchError(f"{key} takes one value, such as {example!r}, not {value!r}.")
         if case.fault_bus is None and case.clear_s:
             raise TsabenchError("A clearing time needs a fault bus.")
         if case.fault_bus is not None and case.clear_s is None:
@@ -83,15 +94,18 @@ def to_events(grid: Grid, placed: list[tuple[str, Contingency]], horizon_s: floa
 def read_contingencies(
     source: str | PathLike[str] | Iterable[Mapping[str, Any]], fault_x_pu: float
 ) -> list[tuple[str, Contingency]]:
-    """Contingencies from a table or from dicts, each with its place."""
+    """Contingencies from a file, a data frame or dicts, each with its place."""
     if isinstance(source, str | PathLike):
         rows = _read_file(source)
     else:
-        rows = [(f"Contingency {k}", row) for k, row in enumerate(source, 1)]
+        records = source.to_dict("records") if hasattr(source, "to_dict") else source
+        rows = [(f"Contingency {k}", row) for k, row in enumerate(records, 1)]
     if not 0 < len(rows) <= MOST_CONTINGENCIES:
         raise TsabenchError(f"Give between 1 and {MOST_CONTINGENCIES:,} contingencies.")
     placed = []
     for place, row in rows:
+        if not isinstance(row, Mapping):
+            raise TsabenchError(f"{place}: give a dict with the keys fault_bus, clear_s and trip.")
         for key in set(row) - set(_KEYS):
             with located(place):
                 raise unknown("key", key, _KEYS)

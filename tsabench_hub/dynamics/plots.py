@@ -16,15 +16,13 @@ def plot_runs(path: PathLike, runs: list[Run]) -> None:
     with figure(path, 2, len(runs), height=6, sharex="col") as axes:
         for run, top, bottom in zip(runs, axes, axes[len(runs) :], strict=False):
             time_s, (names, angles) = run.trajectory["time_s"], _columns(run, "rotor_angle_deg")
-            top.plot(
-                time_s, angles - np.median(angles, axis=1, keepdims=True), linewidth=1, label=names
-            )
+            top.plot(time_s, angles - angles.mean(axis=1, keepdims=True), linewidth=1, label=names)
             bottom.plot(
                 time_s, _columns(run, "voltage_pu")[1], linewidth=0.6, color=BLUE, alpha=0.5
             )
             cleared = run.contingency.clear_s
             title = run.status.capitalize() + (f", cleared at {cleared:.3f} s" if cleared else "")
-            top.set(title=title, ylabel="Rotor angle from the median, degrees")
+            top.set(title=title, ylabel="Rotor angle from the mean, degrees")
             bottom.set(xlabel="Time, s", ylabel="Bus voltage, pu")
         if len(names) <= _MOST_IN_A_LEGEND:
             top.legend(loc="upper left", bbox_to_anchor=(1, 1), title="Machine")

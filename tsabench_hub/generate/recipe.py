@@ -191,6 +191,9 @@ class Recipe(_Table):
             "splits: give train, validation and at least one test split": (
                 {"train", "validation"} < set(self.splits)
             ),
+            "annotations: early_epoch cannot be after epoch": (
+                self.annotations.early_epoch <= self.annotations.epoch
+            ),
             "configs: a name cannot end in _vmd; each angles config gets that twin by itself": (
                 not any(name.endswith("_vmd") for name in self.configs)
             ),

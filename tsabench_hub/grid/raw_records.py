@@ -105,6 +105,8 @@ class Record:
 
 def read_sections(path: Path) -> tuple[Record, dict[str, list[Record]]]:
     """The file's header and the records of each section."""
+    if path.suffix.lower() == ".dyr":
+        raise TsabenchError(f"{path}: the grid is the raw file, and the dyr file goes beside it.")
     if path.suffix.lower() == ".sav":
         raise TsabenchError(f"{path}: a .sav is PSS/E's own binary. Export the case as a raw file.")
     numbered = list(enumerate(read_text(path, LIMIT_MB).splitlines(), 1))

@@ -51,13 +51,11 @@ def _torch_call(module: Any) -> Callable[[Array], Any]:
 
 
 def _sklearn_call(model: Any, output: str) -> Callable[[Array], Any]:
-    if output != "p_unstable":
-        return lambda x: model.predict(x.reshape(len(x), -1))
-    if not hasattr(model, "predict_proba"):
+    if output == "p_unstable" and np.asarray(getattr(model, "classes_", [])).tolist() != [0, 1]:
         raise TsabenchError(
-            f"This {type(model).__name__} has no predict_proba. Use a classifier that has, or "
-            "export a regressor with export_onnx(..., output='margin_s')."
+            "A classifier must be fitted, on the labels 0 (stable) and 1. "
+            "Export a regressor with export_onnx(..., output='margin_s')."
         )
-    if np.asarray(getattr(model, "classes_", [])).tolist() != [0, 1]:
-        raise TsabenchError("The classifier must be fitted, on the labels 0 (stable) and 1.")
-    return lambda x: model.predict_proba(x.reshape(len(x), -1))[:, 1]
+    if output == "p_unstable" and hasattr(model, "predict_proba"):
+        return lambda x: model.predict_proba(x.reshape(len(x), -1))[:, 1]
+    return lambda x: model.predict(x.reshape(len(x), -1))

@@ -5,7 +5,7 @@ import logging
 import math
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +36,17 @@ def export_onnx(model: Any, path: PathLike, example: Any, *, output: str = "p_un
     """
     if output not in OUTPUTS:
         raise unknown("output", output, OUTPUTS)
-    if hasattr(example, "with_format"):
+    if hasattr(example, "select"):
         example = column_array(example.with_format("arrow")[:_CHECKED_ROWS]["x"])
-    if isinstance(example, Mapping) or np.ndim(example) < 2 or len(example) < 3:
-        raise TsabenchError("example must be one split, or an array of at least 3 rows of x.")
+    if (
+        not isinstance(example, Sized)
+        or isinstance(example, Mapping)
+        or np.ndim(example) < 2
+        or len(example) < 3
+    ):
+        raise TsabenchError(
+            "example must be one split, such as data['train'], or an array of at least 3 rows of x."
+        )
     x = np.array(example[:_CHECKED_ROWS], np.float32)
     if is_torch_module(model):
         model, convert = copy.deepcopy(model).cpu().float().eval(), _from_torch
@@ -108,18 +115,22 @@ def _from_torch(model: Any, x: Array, names: list[str]) -> onnx.ModelProto:
 def _from_sklearn(model: Any, x: Array, names: list[str]) -> onnx.ModelProto:
     from skl2onnx import to_onnx
 
-    classifies = names == ["p_unstable"]
-    options = {"zipmap": False} if classifies else None
+    probable = names == ["p_unstable"] and hasattr(model, "predict_proba")
+    options = {"zipmap": False} if probable else None
     converted = to_onnx(
         model, x.reshape(len(x), -1)[:1], options=options, target_opset={"": 18, "ai.onnx.ml": 3}
     )
     graph, helper = converted.graph, onnx.helper
-    flat, scores = graph.input[0].name, graph.output[-1].name
+    flat, float32 = graph.input[0].name, onnx.TensorProto.FLOAT
     graph.node.insert(0, helper.make_node("Flatten", ["x"], [flat]))
-    graph.initializer.append(onnx.numpy_helper.from_array(np.array(int(classifies)), "which"))
-    graph.node.append(helper.make_node("Gather", [scores, "which"], names, axis=1))
+    if names == ["p_unstable"] and not probable:  # Its first output is the class itself.
+        graph.node.append(helper.make_node("Cast", [graph.output[0].name], names, to=float32))
+    else:
+        graph.initializer.append(onnx.numpy_helper.from_array(np.array(int(probable)), "which"))
+        graph.node.append(
+            helper.make_node("Gather", [graph.output[-1].name, "which"], names, axis=1)
+        )
     del graph.input[:], graph.output[:]
-    float32 = onnx.TensorProto.FLOAT
     graph.input.append(helper.make_tensor_value_info("x", float32, ["rows", *x.shape[1:]]))
     graph.output.append(helper.make_tensor_value_info(names[0], float32, ["rows"]))
     if all(entry.domain for entry in converted.opset_import):

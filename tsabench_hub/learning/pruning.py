@@ -29,7 +29,8 @@ def prune(rows: Any, keep: float = 0.5, *, method: str = "stratified", seed: int
         rows.columns if frame else rows.column_names
     ):
         raise TsabenchError(
-            f"prune needs one split, such as data['train'], with the column '{column}'."
+            f"prune needs one split, such as data['train'], with the column '{column}'. "
+            "It cannot be streamed."
         )
     ssi = np.asarray(rows[column] if frame else rows.with_format("arrow")[column], float)
     if not np.isfinite(ssi).all():

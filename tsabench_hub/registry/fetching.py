@@ -1,5 +1,6 @@
 """Opens a published version, pinned to its tag, with every file checked against its manifest."""
 
+import contextlib
 import functools
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,20 +20,24 @@ from tsabench_hub.registry.manifest import FileEntry, Manifest, read_manifest
 from tsabench_hub.registry.store import MANIFEST, in_order
 
 
-def open_published(repo: str, name: str, version: str | None) -> tuple[Manifest, Contents] | None:
-    """That version, or the newest. None if the Hub says that it has no such thing."""
+class NotPublishedError(TsabenchError):
+    """The Hub says that it has no such version."""
+
+
+def open_published(repo: str, name: str, version: str | None) -> tuple[Manifest, Contents]:
+    """That version, or the newest."""
     check_repository(repo)
-    if not (version := version or _newest(repo)):
-        return None
+    version = version or _newest(repo)
 
-    def fetch_manifest() -> Path | None:
-        try:
-            return download(repo, MANIFEST, f"v{version}")
-        except (RepositoryNotFoundError, RevisionNotFoundError):
-            return None
+    def fetch_manifest() -> Path:
+        with contextlib.suppress(RepositoryNotFoundError, RevisionNotFoundError):
+            if version:
+                return download(repo, MANIFEST, f"v{version}")
+        raise NotPublishedError(
+            f"The Hub has no {version or 'version'} at {repo}. If it is private, run `hf auth login`."
+        )
 
-    if (path := with_hub(repo, fetch_manifest, retry=False)) is None:
-        return None
+    path = with_hub(repo, fetch_manifest, retry=False)
     manifest = read_manifest(path)
     if (manifest.name, manifest.version) != (name, version):
         raise TsabenchError(f"{repo} at v{version} holds {manifest.label}, not {name} {version}.")

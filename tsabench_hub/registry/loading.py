@@ -52,6 +52,8 @@ def open_version(
     """As `locate`, but a wrong config or split is refused before a long build, not after it."""
 
     def check(configs: list[str], splits: list[str]) -> None:
+        if config in splits and config not in configs:
+            raise TsabenchError(f"'{config}' is a split, not a config. Write split='{config}'.")
         for kind, wanted, valid in (("config", config, configs), ("split", split, splits)):
             if wanted is not None and wanted not in valid:
                 raise unknown(kind, str(wanted), valid)
@@ -89,9 +91,12 @@ def load_version(
             return datasets.IterableDataset.from_generator(
                 _rows, schema, options, datasets.Split(name)
             )
+        paths = [glob.escape(str(contents.fetch(file))) for file in files]
+        bars_were_on = datasets.is_progress_bar_enabled()
+        datasets.disable_progress_bars()  # One for each split would flash by and stay.
         try:
             return datasets.Dataset.from_parquet(
-                [glob.escape(str(contents.fetch(file))) for file in files],
+                paths,
                 split=datasets.Split(name),
                 features=schema,
                 # The library's cache goes by these options, and must not outlive the files.
@@ -102,6 +107,9 @@ def load_version(
                 f"{manifest.label}: {name} cannot be loaded: {error.__cause__ or error}. "
                 "`tsabench verify` finds damaged files."
             ) from None
+        finally:
+            if bars_were_on:
+                datasets.enable_progress_bars()
 
     if split:
         return load(split)

@@ -56,18 +56,21 @@ def locate(
     name, version = split_reference(dataset, version)
     if found := _find_stored(name, version, store):
         return found
+    if "/" in name or "\\" in name:
+        raise TsabenchError(
+            f"{name} is not a dataset's folder. For one on the Hub, give its bare name and repo=."
+        )
     current = find_entry(name, store).version if name in catalogue() else None
     if repository := hub_repository(name, repo):
-        from tsabench_hub.registry.fetching import open_published
+        from tsabench_hub.registry.fetching import NotPublishedError, open_published
+        from tsabench_hub.registry.hub import HubUnreachableError
 
-        if published := open_published(repository, name, version or current):
-            return Version(*published, None)
-        absent = (
-            f"The Hub has no {version or current or 'version'} at {repository}, or it is private"
-        )
-        if repo or not current:
-            raise TsabenchError(f"{absent}. For a private one, log in with `hf auth login`.")
-        say(f"{absent}.")
+        try:
+            return Version(*open_published(repository, name, version or current), None)
+        except (NotPublishedError, HubUnreachableError) as reason:
+            if repo or not current:
+                raise
+            say(str(reason))
     if current is None:
         if name not in stored_names(store):
             raise unknown_dataset(name, store)

@@ -57,7 +57,8 @@ def publish(
         if public and not manifest.recipe.get("licence"):
             raise TsabenchError(
                 f"{manifest.label} has no licence. To make it public, add one, such as licence = "
-                '"CC-BY-4.0", to the recipe and build again.'
+                '"CC-BY-4.0", to the recipe and build again. '
+                "A released version needs a new patch number."
             )
         if damaged := damaged_files(manifest, slot.folder):
             raise TsabenchError(f"{slot.folder}: nothing was published: {examples(damaged)}.")

@@ -1,6 +1,5 @@
 """Reads a predictions file: `id` and the outputs, for every test row, in any order."""
 
-import difflib
 from collections import Counter
 from pathlib import Path
 
@@ -19,14 +18,15 @@ def read_predictions(path: Path, ids: Array, outputs: list[str]) -> dict[str, Fl
     absent = [name for name in outputs if name not in table.columns]
     for key in others:
         # A misspelt column would leave its task unscored without a word.
-        if absent == outputs or difflib.get_close_matches(key, absent, cutoff=0.8):
-            found = nearest(outputs[0], others) if absent == outputs else key
+        if meant := nearest(key, absent, likeness=0.8):
             raise TsabenchError(
-                f"{path}: the column '{table.titles[str(found)]}' is not an output. "
-                f"{suggestion(str(found), absent)} The outputs are {', '.join(outputs)}."
+                f"{path}: '{table.titles[key]}' is no output. Did you mean '{meant}'?"
             )
     if absent == outputs:
-        raise TsabenchError(f"{path}: beside 'id', a column is needed: {' or '.join(outputs)}.")
+        raise TsabenchError(
+            f"{path}: beside 'id', a column is needed called {' or '.join(outputs)}. "
+            f"It has: {examples([table.titles[key] for key in others]) or 'no other'}."
+        )
 
     given = [text.lower() for text in table.text("id").to_pylist()]
     row_of = {identifier: row for row, identifier in enumerate(given)}

@@ -157,21 +157,23 @@ def read_result(path: PathLike) -> Result:
     return validate(Result, parse_file(Path(path), 1), path)
 
 
-def results_folder(folder: PathLike | None = None) -> Path:
-    """`folder`, or else `leaderboard` in the working folder, or else the package's own results."""
+def results_folders(folder: PathLike | None = None) -> list[Path]:
+    """`folder`, or the package's own results with any in `leaderboard`, where `submit` writes."""
     if folder is not None:
         if not Path(folder).is_dir():
             raise TsabenchError(f"{folder}: no such folder.")
-        return Path(folder)
+        return [Path(folder)]
     local = Path("leaderboard")
-    return local if (local / "__init__.py").is_file() else package_results()
+    in_a_clone = (local / "__init__.py").is_file()
+    return [local] if in_a_clone else [package_results(), local]
 
 
 def package_results() -> Path:
     return Path(str(resources.files("tsabench_leaderboard")))
 
 
-def read_results(folder: Path, dataset: str = "*") -> dict[Path, Result]:
-    """The results in a folder, or only those named for one dataset."""
-    pattern = "*.json" if dataset == "*" else f"{dataset}--*.json"
-    return {path: read_result(path) for path in sorted(folder.glob(pattern))}
+def read_results(*folders: Path, dataset: str | None = None) -> dict[Path, Result]:
+    """The results in the folders, or those of one dataset. A later folder's file wins."""
+    pattern = f"{dataset}--*.json" if dataset else "*.json"
+    paths = {path.name: path for folder in folders for path in sorted(folder.glob(pattern))}
+    return {path: read_result(path) for path in paths.values()}

@@ -52,9 +52,10 @@ class Round(Record):
         return next(found, None)
 
 
-def latest_rounds(folder: Path) -> dict[str, Round]:
+def latest_rounds(*folders: Path) -> dict[str, Round]:
     """The last round of each set of test rows, by its digest."""
-    rounds = [validate(Round, parse_file(p, 10), p) for p in (folder / "rounds").glob("*.json")]
+    paths = (path for folder in folders for path in folder.glob("rounds/*.json"))
+    rounds = [validate(Round, parse_file(path, 10), path) for path in paths]
     return {found.digest: found for found in sorted(rounds, key=lambda found: found.number)}
 
 
@@ -64,7 +65,9 @@ def run_round(
     """Hold a round for the results in `folder`, and write it under `folder`/rounds."""
     found = locate(dataset, None, store)
     name, digest = found.manifest.name, board_digest(found.manifest)
-    results = [r for r in read_results(folder, name).values() if r.verified and r.digest == digest]
+    results = [
+        r for r in read_results(folder, dataset=name).values() if r.verified and r.digest == digest
+    ]
     if not results:
         raise TsabenchError(f"{folder} has no verified entry for {found.manifest.label}.")
     if seed == found.manifest.recipe["seed"]:
@@ -90,7 +93,7 @@ def run_round(
             )
         )
     earlier = latest_rounds(folder).get(digest)
-    number = earlier.number + 1 if earlier else 1
+    number = earlier.number + (seed != earlier.seed) if earlier else 1
     held = Round(dataset=name, digest=digest, number=number, seed=seed, entries=entries)
     path = folder / "rounds" / f"{name}--{digest[:8]}--{number}.json"
     write_text(path, held.model_dump_json(indent=1) + "\n")

@@ -15,7 +15,7 @@ _BAND_HZ = (0.1, 2.5)
 _ALPHA_AT_60_HZ = 2000.0
 _WINDOW_S = 400 / 60
 _RINGDOWN_S, _LEAST_RINGDOWN_S, _FAULT_S = 20.0, 5.0, 0.5
-_LEAST_SHARE = 0.3
+_LEAST_SHARE, _SLOW_DEGREE = 0.3, 4
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,10 @@ def _dominant_mode(signals: Floats, rate_hz: float) -> DominantMode | None:
     start = max(start, 0)
     window = signals[:, start : start + longest]
     mode = strongest_in(_BAND_HZ, matrix_pencil(window, rate_hz))
-    if mode is None or mode.energy < _LEAST_SHARE * (detrend(window) ** 2).sum():
+    # A sagging frequency bends the angle by far more than any swing, so that is left out.
+    slow = np.polynomial.legendre.legvander(np.linspace(-1, 1, window.shape[1]), _SLOW_DEGREE)
+    swings = window.T - slow @ np.linalg.lstsq(slow, window.T)[0]
+    if mode is None or mode.energy < _LEAST_SHARE * (swings**2).sum():
         return None
     end = start + window.shape[1]
     return DominantMode(mode.frequency_hz, mode.damping_ratio, start / rate_hz, end / rate_hz)

@@ -24,11 +24,14 @@ class Augmented:
 def deviation(angles_rad: Floats, inertias: Floats) -> Floats:
     """Unwrap [..., channel, time], then subtract the weighted mean and the first value.
 
-    The paper centres first, which fails on wrapped input. One channel alone is not centred.
+    The paper centres first, which fails on wrapped input. One channel alone has no centre, and
+    loses its line instead: that is the drift of an off-nominal frequency.
     """
     angles = np.unwrap(angles_rad)
     if len(inertias) > 1:
         angles -= (angles * (inertias / inertias.sum())[:, None]).sum(axis=-2, keepdims=True)
+    else:
+        angles = detrend(angles)
     return angles - angles[..., :1]
 
 
@@ -60,6 +63,8 @@ def augment(
     """
     angles = finite_array(angles_rad, "angles_rad", least_frames=4)
     shape, angles = angles.shape, np.atleast_2d(angles)
+    if ((np.ptp(angles, axis=-1) > 4 * np.pi) & (np.abs(np.diff(angles)) > 4).any(axis=-1)).any():
+        raise TsabenchError("angles_rad jump and span over two turns. Are they in degrees?")
     channels = angles.shape[-2]
     weights = np.ones(channels) if inertias is None else finite_array(inertias, "inertias")
     if weights.shape != (channels,) or weights.min() < 0 or not weights.sum():

@@ -16,9 +16,12 @@ LONGEST_GAP_S = 0.25
 SHORTEST_RECORD_S = 1.0
 MOST_VALUES = 50_000_000
 _TIME = re.compile(r"(t|time|time_?stamp|date_?/?_?time|sec(ond)?s?|utc|soc|epoch)([_(\[].{0,12})?")
-_ANGLE = re.compile(r"angle|theta|θ|°|(?<![a-z])(v?ang|deg(rees?)?|rad(ians?)?)(?![a-z])")
+_ANGLE = re.compile(
+    r"angle|theta|θ|°|(?<![a-z])(v?ang|deg(rees?)?|rad(ians?)?)(?![a-z])|(?<![a-z])v[a-c1]?_a$"
+)
 _OTHER = re.compile(
     r"freq|rocof|df_?/?dt|magn|quality|speed|unnamed|(?<![a-z])(mag|vm|hz|pu|mw|mvar|status|stat|flags?)(?![a-z])"
+    r"|(?<![a-z])v[a-c1]?_m$|_df$"
     r"|^(id|index|frame|sample|row|no|n|#|f|date|notes?|comments?)$"
 )
 _UNITS = {
@@ -106,10 +109,11 @@ def read_record(
         raise TsabenchError(f"{path}: the record passes the limit of {MOST_VALUES:,} values.")
     values = np.array([table.numbers(key)[rows] for key in keys])
     known = [np.flatnonzero(np.isfinite(channel) & ~_placeholders(channel)) for channel in values]
+    present = [channel[k] for channel, k in zip(values, known, strict=True)]
     with located(path):
-        unit = unit or _unit(
-            [table.titles[k] for k in keys], [v[k] for v, k in zip(values, known, strict=True)]
-        )
+        unit = unit or _unit([table.titles[k] for k in keys], present)
+    if not channels:
+        _refuse_other_quantities(table, keys, present)
     angles, gaps = np.empty((len(keys), frames[-1] + 1)), []
     for k, key in enumerate(keys):
         name = table.titles[key]
@@ -138,6 +142,25 @@ def _channel_keys(table: Table, time: str, channels: Sequence[str]) -> list[str]
             f"{table.path}: no column looks like an angle. Name them with --channel."
         )
     return list(dict.fromkeys(keys))
+
+
+def _refuse_other_quantities(table: Table, keys: list[str], known: list[Floats]) -> None:
+    """A column whose title says nothing may still be told from an angle by its values."""
+    drifting = any(len(channel) and np.ptp(channel) > 180 for channel in known)
+    for key, channel in zip(keys, known, strict=True):
+        if not len(channel):
+            continue
+        level, span, untitled = abs(np.median(channel)), np.ptp(channel), not _ANGLE.search(key)
+        signs = {
+            "a dead channel": drifting and span == 0,
+            "a frequency": untitled and min(abs(level - 50), abs(level - 60)) < 0.5 and span < 2,
+            "a magnitude": untitled and level > max(720, 2 * span),
+        }
+        for kind in (kind for kind, seen in signs.items() if seen):
+            raise TsabenchError(
+                f"{table.path}: '{table.titles[key]}' looks like {kind}, not an angle. "
+                "Name each angle column with --channel."
+            )
 
 
 def _placeholders(values: Floats) -> Bools:
