@@ -34,7 +34,8 @@ def open_published(repo: str, name: str, version: str | None) -> tuple[Manifest,
             if version:
                 return download(repo, MANIFEST, f"v{version}")
         raise NotPublishedError(
-            f"The Hub has no {version or 'version'} at {repo}. If it is private, run `hf auth login`."
+            f"The Hub has no {version or 'version'} at {repo}. "
+            "If it is private, run `hf auth login`."
         )
 
     path = with_hub(repo, fetch_manifest, retry=False)
