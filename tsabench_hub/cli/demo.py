@@ -44,7 +44,7 @@ def demo(store: Path | None, workers: int | None, device: str, as_json: bool) ->
         print_json({"dataset": folder, "leaderboard": page, "scores": scores})
         return
     click.echo()
-    print_boards(boards, {})
+    print_boards(boards[:1], {})
     click.echo(f"Leaderboard:  {page.as_uri()}\nDataset card: {folder / 'README.md'}\n")
     where = f' --store "{store}"' if store else ""
     click.echo("Next, train and score another model:")
