@@ -5,7 +5,7 @@ import logging
 import math
 import os
 import warnings
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -38,12 +38,7 @@ def export_onnx(model: Any, path: PathLike, example: Any, *, output: str = "p_un
         raise unknown("output", output, OUTPUTS)
     if hasattr(example, "select"):
         example = column_array(example.with_format("arrow")[:_CHECKED_ROWS]["x"])
-    if (
-        not isinstance(example, Sized)
-        or isinstance(example, Mapping)
-        or np.ndim(example) < 2
-        or len(example) < 3
-    ):
+    if isinstance(example, Mapping) or np.ndim(example) < 2 or len(example) < 3:
         raise TsabenchError(
             "example must be one split, such as data['train'], or an array of at least 3 rows of x."
         )
