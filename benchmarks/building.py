@@ -41,11 +41,11 @@ def build(name: str, scale: float, workers: int) -> tuple[float, float]:
 @click.argument("name", default="tsa-ieee39")
 @click.option("--scale", default=1.0, help="The larger build's rows, as a share of the recipe's.")
 def main(name: str, scale: float) -> None:
-    """Build a tenth of the rows on one core and on two, then all of them on two."""
-    one, two = (build(name, scale / 10, workers) for workers in (1, 2))
-    print(f"Two cores are {one[0] / two[0]:.2f}x one, against a goal of 1.8x.")
-    large = build(name, scale, 2)
-    print(f"Ten times the rows: time x {large[0] / two[0]:.1f}, memory x {large[1] / two[1]:.2f}.")
+    """Build a tenth of the rows and all of them, each on one core and on two."""
+    found = {(part, n): build(name, scale / part, n) for part in (10, 1) for n in (1, 2)}
+    print(f"Two cores are {found[1, 1][0] / found[1, 2][0]:.2f}x one, against a goal of 1.8x.")
+    took, memory = (whole / tenth for whole, tenth in zip(found[1, 2], found[10, 2], strict=True))
+    print(f"Ten times the rows: time x {took:.1f}, memory x {memory:.2f}.")
 
 
 if __name__ == "__main__":
