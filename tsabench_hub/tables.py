@@ -33,6 +33,10 @@ class NoHeaderError(TsabenchError):
     """No line of a file looks like the header that is wanted."""
 
 
+def _is_missing(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.is_in(pc.utf8_lower(text), pa.array(_MISSING))
+
+
 def column_key(title: str) -> str:
     """A column's title without its letter case and spacing."""
     return re.sub(r"[\s-]+", "_", title.strip().casefold())
@@ -68,7 +72,7 @@ class Table:
         """Whether a column has text and not a single number."""
         text = self.text(key)
         numeric = pc.match_substring_regex(pc.replace_substring(text, ",", "."), _NUMBER)
-        missing = pc.is_in(pc.utf8_lower(text), pa.array(_MISSING))
+        missing = _is_missing(text)
         return not pc.any(numeric).as_py() and not pc.all(missing).as_py()
 
     def numbers(self, key: str) -> Floats:
@@ -79,7 +83,7 @@ class Table:
             text = pc.replace_substring(given, "\N{MINUS SIGN}", "-")
             if not pc.any(pc.match_substring(text, ".")).as_py():
                 text = pc.replace_substring(text, ",", ".")
-            missing = pc.is_in(pc.utf8_lower(text), pa.array(_MISSING))
+            missing = _is_missing(text)
             row = pc.index(pc.or_(missing, pc.match_substring_regex(text, _NUMBER)), False).as_py()
             if row >= 0:
                 raise TsabenchError(

@@ -38,11 +38,6 @@ def row_id(split: str, index: int) -> str:
     return f"{split}-{index:06d}"
 
 
-def row_index(identifier: str) -> int:
-    """A row's position in its split."""
-    return int(identifier.rpartition("-")[2])
-
-
 def with_twins(kinds: dict[str, str]) -> list[str]:
     """All config names, given each one's kind. Angles come with a VMD twin."""
     return [

@@ -74,7 +74,7 @@ def score_on(
     numbers = [*outputs.values(), *(c for c in answers.columns.values() if c.dtype != object)]
     name = path.stem if path else getattr(model, "__name__", type(model).__name__)
     return Result(
-        entrant=Entrant(name=printable(name)[:80] or "model"),
+        entrant=Entrant.called(name),
         submission=Submission(
             kind=kind,
             location=printable(path.name) if path else "",

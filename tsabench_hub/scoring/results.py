@@ -68,6 +68,11 @@ class Entrant(Record):
     links: list[Annotated[Line, AfterValidator(_web_address)]] = Field([], max_length=5)
     track: Literal["standard", "open"] = "standard"
 
+    @classmethod
+    def called(cls, name: str, **more: Any) -> Self:
+        """An entrant named after a file or a function, cut to fit."""
+        return cls(name=printable(name)[:80] or "model", **more)
+
 
 class Submission(Record):
     """What was scored. A baseline's location is its name, and its hash that of its source."""
@@ -135,9 +140,7 @@ class Result(Record):
 
     def named(self, name: str, **more: Any) -> "Result":
         """The same result under another name."""
-        return self.model_copy(
-            update={"entrant": Entrant(name=printable(name)[:80] or "model", **more)}
-        )
+        return self.model_copy(update={"entrant": Entrant.called(name, **more)})
 
     def __repr_args__(self) -> Any:
         scores = {name: round(task.score, DECIMALS) for name, task in self.tasks.items()}
