@@ -10,6 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from tsabench_hub.grid.load import load_grid
+from tsabench_hub.grid.network import Grid
+
 _HERE = Path(__file__).parent
 _ENVIRONMENT = _HERE.parent / ".venv-peers"
 _PACKAGES = ["andes==2.0.0", "fast-vmdpy[accelerate]==0.1.0"]
@@ -46,3 +49,11 @@ def report(what: str, ours_s: float, peer: str, theirs_s: float, goal: float) ->
     print(f"{what}, on one core of {platform.machine()}")
     print(f"  TSABench Hub {1000 * ours_s:.4g} ms, {peer} {1000 * theirs_s:.4g} ms")
     print(f"  {ratio:,.0f}x, against a goal of {goal:,}x: {'met' if ratio >= goal else 'MISSED'}")
+
+
+def public_case(name: str) -> Grid:
+    """The raw and dyr files in the folder `name` of $TSABENCH_GRIDS."""
+    if "TSABENCH_GRIDS" not in os.environ:
+        raise SystemExit("Set TSABENCH_GRIDS to a folder with a subfolder for each public case.")
+    files = {path.suffix.lower(): path for path in Path(os.environ["TSABENCH_GRIDS"], name).iterdir()}
+    return load_grid(files[".raw"], files[".dyr"])

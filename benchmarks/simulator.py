@@ -31,7 +31,7 @@ def main() -> None:
         theirs += run_peer("peer_andes.py", job)
         ours.append(seconds(lambda: tsa.simulate(grid, contingencies=cases, workers=1)) / RUNS)
     whole = [
-        (peer, run) for peer, run in zip(theirs, runs, strict=False) if peer["reached_s"] >= 10
+        (peer, run) for peer, run in zip(theirs, runs, strict=False) if peer["status"] == "stable"
     ]
     errors = [abs((run.max_angle_spread_deg or 0) / peer["spread_deg"] - 1) for peer, run in whole]
     print(f"ANDES finished {len(whole)} of {len(theirs)} runs.")

@@ -7,9 +7,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import platformdirs
+
 from tsabench_hub.errors import TsabenchError, suggestion
 
 PathLike = str | os.PathLike[str]
+
+
+def cache_root() -> Path:
+    """$TSABENCH_CACHE, or the user's cache folder. Anything in it may be deleted."""
+    return Path(os.environ.get("TSABENCH_CACHE") or platformdirs.user_cache_dir("tsabench"))
 
 
 def existing_file(path: PathLike, limit_mb: int) -> Path:

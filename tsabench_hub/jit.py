@@ -2,15 +2,13 @@
 
 import functools
 import inspect
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
 
-from tsabench_hub.files import source_hash
+from tsabench_hub.files import cache_root, source_hash
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -18,8 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 @functools.cache
 def cache_folder(package: Path) -> Path:
     """Where a subpackage's machine code is kept. An edit to any of its files gives a new one."""
-    root = os.environ.get("TSABENCH_CACHE") or platformdirs.user_cache_dir("tsabench")
-    return Path(root) / f"{package.name}-{source_hash([package])[:16]}"
+    return cache_root() / f"{package.name}-{source_hash([package])[:16]}"
 
 
 def compiled(function: Function, **options: Any) -> Function:

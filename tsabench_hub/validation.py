@@ -4,14 +4,15 @@ import json
 import typing
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from tsabench_hub.errors import TsabenchError, suggestion
 from tsabench_hub.files import read_text
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
+Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 _MOST_PROBLEMS = 8
 
 

@@ -11,7 +11,6 @@ from support import SHARED, shared
 from tsabench_hub import load_grid
 from tsabench_hub.dynamics.batch import Events, Physics, Recording, run_batch
 from tsabench_hub.dynamics.jacobian import safe_step_s
-from tsabench_hub.dynamics.loads import ZipLoad
 from tsabench_hub.dynamics.sites import known_models
 from tsabench_hub.dynamics.system import System
 
@@ -19,6 +18,7 @@ CASES = {
     path.parent.name: tomllib.loads(path.read_text()) for path in SHARED.glob("traces/*/case.toml")
 }
 OURS = sorted(name for name, case in CASES.items() if set(case["models"]) <= set(known_models()))
+UNBALANCED = "multigen-line-trip"
 TOLERANCES = {"rotor_angle_deg": 0.3, "bus_angle_deg": 0.3, "voltage_pu": 0.001, "speed_pu": 0.0001}
 SIGNALS = {
     "rotor_angle_deg": "angle",
@@ -30,7 +30,7 @@ SIGNALS = {
     "qelec_pu": "q_elec",
     "exciter_ve_pu": "exciter",
 }
-LOADS = {"constant_current": ZipLoad(current_share=1), "constant_power": ZipLoad(power_share=1)}
+LOADS = {name: {name: 1} for name in ("constant_current", "constant_power")}
 
 
 def run(system, case):
@@ -52,6 +52,31 @@ def run(system, case):
     results.frames[0, 0] = rest
     reached = np.isfinite(results.times_s[0])
     return results.times_s[0, reached], results.frames[0, reached]
+
+
+def lost_power(system, table):
+    """Generation less load, on a grid with no losses."""
+    grid, made = system.grid, table.filter(like="pelec_pu").sum(axis=1)
+    assert not grid.branches.impedance_pu.real.any()
+    voltage = table[[f"voltage_pu:{number}" for number in grid.buses.number]].to_numpy()
+    return (made - (voltage / voltage[0]) ** 2 @ grid.buses.load_pu.real.sum(axis=1)).to_numpy()
+
+
+def run_losing(system, case, time_s, lost):
+    """As `run`, with a conductance at the load that draws the power `lost`."""
+    grid, starts = system.grid, system.base_start
+    trip = Events.of(branch=grid.find_branch("{from_bus}-{to_bus}-{circuit}".format(**case["event"])))
+    load, rows = grid.buses.load_pu.real.sum(axis=1).argmax(), np.arange(len(system.row))
+    times, frames = [0.0], [starts.values[0]]
+    for end_s in time_s[time_s > 1e-9]:
+        matrices = starts.matrices.copy()
+        mean = np.interp((times[-1] + end_s) / 2, time_s, lost)
+        matrices[0, load] += mean / grid.buses.voltage_pu[load] ** 2
+        now = replace(starts, values=frames[-1][None], matrices=matrices)
+        results = run_batch(system, now, trip, Physics(0.005, end_s - times[-1]), Recording(rows))
+        frames.append(results.frames[0, np.nanargmax(results.times_s[0])])
+        times.append(end_s)
+    return np.array(times), np.array(frames)
 
 
 def column(system, frames, title):
@@ -79,29 +104,45 @@ def column(system, frames, title):
 
 def test_the_traces_are_found():
     shared("traces")
-    assert {"gencls-omib", "genrou", "sexs", "ieeest-filter", "load-constant-power"} <= set(OURS)
+    assert len(OURS) == len(CASES) >= 25
 
 
-@pytest.mark.parametrize("name", OURS)
-def test_a_run_matches_psse(name):
+def opened(name):
     folder, case = shared("traces", name), CASES[name]
-    grid = load_grid(folder / "grid.raw", folder / "grid.dyr")
-    system = System(
-        replace(grid, frequency_hz=case["base_frequency_hz"]),
-        LOADS.get(case["load_model"], ZipLoad()),
-    )
+    grid = load_grid(folder / "grid.raw", folder / "grid.dyr", **LOADS.get(case["load_model"], {}))
     expected = pd.read_csv(folder / "expected.csv")
     time_s = (expected.pop("time_s") / 0.005).round() * 0.005 - case["event"]["time_s"]
-    times, frames = run(system, case)
+    return System(replace(grid, frequency_hz=case["base_frequency_hz"])), time_s, expected
+
+
+def misses(system, time_s, expected, times, frames):
+    """The columns that are out of tolerance, with their errors."""
     ours = pd.DataFrame({t: np.interp(time_s, times, column(system, frames, t)) for t in expected})
-    angles = [title for title in expected if "angle" in title]
+    expected, angles = expected.copy(), [title for title in expected if "angle" in title]
     if angles and all(site.source.inertia_s for site in system.machines):
         for table in (ours, expected):  # With no infinite bus, only differences mean anything.
             table[angles] = table[angles].sub(table[angles[0]], axis=0)
     errors = (ours - expected)[(time_s < 1e-9) | (time_s > 0.05 + 1e-9)].abs().max()
+    rounding = 1e-5 * expected.abs().max().clip(lower=1)  # Exports have six digits.
     allowed = {
-        t: TOLERANCES.get(t.split(":")[0], 0.03 * np.ptp(expected[t]) + 1e-5) for t in expected
+        t: TOLERANCES.get(t.split(":")[0], 0.03 * np.ptp(expected[t]) + rounding[t])
+        for t in expected
     }
-    assert {
-        title: (error, allowed[title]) for title, error in errors.items() if error > allowed[title]
-    } == {}
+    return {title: (error, allowed[title]) for title, error in errors.items() if error > allowed[title]}
+
+
+@pytest.mark.parametrize("name", [name for name in OURS if name != UNBALANCED])
+def test_a_run_matches_psse(name):
+    system, time_s, expected = opened(name)
+    assert misses(system, time_s, expected, *run(system, CASES[name])) == {}
+
+
+def test_the_unbalanced_trace_matches_once_its_lost_power_is_drawn():
+    """PSS/E's network solution loses up to 1.9 MW here, where outputs move by about 5 MW."""
+    system, time_s, expected = opened(UNBALANCED)
+    plain = misses(system, time_s, expected, *run(system, CASES[UNBALANCED]))
+    assert not [title for title in plain if title.split(":")[0] in TOLERANCES]
+    lost = lost_power(system, expected)
+    assert 0.015 < lost.max() < 0.02
+    replayed = run_losing(system, CASES[UNBALANCED], time_s.to_numpy(), lost)
+    assert misses(system, time_s, expected, *replayed) == {}

@@ -1,6 +1,7 @@
 """Options and output that all commands share."""
 
 import dataclasses
+import functools
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -33,6 +34,11 @@ device_option = click.option(
     "--device", default="auto", show_default=True, help="cpu, cuda, mps, or a GPU if there is one."
 )
 seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N")
+
+
+def stacked(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Several options as one decorator, in the order in which help lists them."""
+    return lambda command: functools.reduce(lambda c, option: option(c), options[::-1], command)
 
 
 def dataset_options(command: Command) -> Command:

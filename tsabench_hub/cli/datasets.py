@@ -3,11 +3,13 @@
 import dataclasses
 import re
 from pathlib import Path
+from typing import Any
 
 import click
 
 import tsabench_hub as tsa
 from tsabench_hub.cli.common import (
+    FILE,
     json_option,
     print_json,
     print_table,
@@ -75,18 +77,22 @@ def show(name: str, cite: bool, store: Path | None, as_json: bool) -> None:
 @click.argument("dataset", metavar="NAME|RECIPE.toml")
 @workers_option
 @click.option("--scheduler", metavar="ADDRESS", help="Simulate on this Dask cluster.")
+@click.option(
+    "--grids",
+    type=FILE,
+    metavar="DIR",
+    help="Take grid files from here, and do not download them. [default: $TSABENCH_GRIDS]",
+)
 @store_option
 @json_option
-def build(
-    dataset: str, workers: int | None, scheduler: str | None, store: Path | None, as_json: bool
-) -> None:
+def build(dataset: str, as_json: bool, **options: Any) -> None:
     """Generate a dataset into the store.
 
     A build that was stopped resumes when it is run again.
     """
     from tsabench_hub.registry.locating import open_folder
 
-    path = tsa.build(dataset, store=store, workers=workers, scheduler=scheduler)
+    path = tsa.build(dataset, **options)
     manifest = open_folder(path).manifest
     if as_json:
         fields = {"name", "version", "digest", "step_s", "splits"}

@@ -1,6 +1,7 @@
 """Commands that ask one question of one grid."""
 
 import dataclasses
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -13,53 +14,67 @@ from tsabench_hub.cli.common import (
     json_option,
     print_json,
     print_table,
+    stacked,
     workers_option,
 )
 
 
-def _grid_options(command: Command) -> Command:
-    options = [
+_MODELLING = ("dyr", "omit", "as_load", "constant_current", "constant_power")
+
+
+def grid_argument(command: Command) -> Command:
+    """GRID and how it is modelled, which reach the command as one loaded `grid`."""
+
+    @functools.wraps(command)
+    def loading(grid: str, **options: Any) -> None:
+        command(tsa.load_grid(grid, **{key: options.pop(key) for key in _MODELLING}), **options)
+
+    return stacked(
         click.argument("grid"),
         click.option("--dyr", type=FILE, metavar="FILE", help="The dynamic models of a .raw GRID."),
-        click.option("--trip", metavar="FROM-TO[-CKT]", help="The branch that opens."),
+        click.option("--omit", multiple=True, metavar="MODEL", help="Leave a controller out."),
         click.option(
-            "--plot",
-            type=FILE,
-            metavar="FILE",
-            is_flag=False,
-            flag_value="plot.png",
-            help="Draw a picture.",
+            "--as-load",
+            multiple=True,
+            metavar="MODEL|BUS:ID|NONE",
+            help="Treat generators as negative load.",
         ),
-        json_option,
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+        click.option("--constant-current", default=0.0, metavar="SHARE", help="Of each load."),
+        click.option("--constant-power", default=0.0, metavar="SHARE", help="Of each load."),
+    )(loading)
 
 
-def _fault_options(command: Command) -> Command:
-    options = [
-        click.option("--trip-generator", metavar="BUS[:ID]", help="The generator that trips."),
-        click.option(
-            "--fault-x",
-            "fault_x_pu",
-            default=0.001,
-            metavar="PU",
-            show_default=True,
-            help="The fault's reactance.",
-        ),
-        click.option(
-            "--horizon",
-            "horizon_s",
-            default=10.0,
-            metavar="S",
-            show_default=True,
-            help="How long to simulate.",
-        ),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+_question_options = stacked(
+    click.option("--trip", metavar="FROM-TO[-CKT]", help="The branch that opens."),
+    click.option(
+        "--plot",
+        type=FILE,
+        metavar="FILE",
+        is_flag=False,
+        flag_value="plot.png",
+        help="Draw a picture.",
+    ),
+    json_option,
+)
+_fault_options = stacked(
+    click.option("--trip-generator", metavar="BUS[:ID]", help="The generator that trips."),
+    click.option(
+        "--fault-x",
+        "fault_x_pu",
+        default=0.001,
+        metavar="PU",
+        show_default=True,
+        help="The fault's reactance.",
+    ),
+    click.option(
+        "--horizon",
+        "horizon_s",
+        default=10.0,
+        metavar="S",
+        show_default=True,
+        help="How long to simulate.",
+    ),
+)
 
 
 def _summary(run: Any) -> dict[str, Any]:
@@ -70,7 +85,8 @@ def _summary(run: Any) -> dict[str, Any]:
 
 
 @click.command()
-@_grid_options
+@grid_argument
+@_question_options
 @click.option("--fault-bus", type=int, metavar="N", help="The bus of a three-phase fault.")
 @click.option("--clear", "clear_s", type=float, metavar="S", help="When the fault is cleared.")
 @_fault_options
@@ -82,7 +98,7 @@ def _summary(run: Any) -> dict[str, Any]:
 )
 @workers_option
 def simulate(
-    grid: str, dyr: Path | None, plot: Path | None, out: Path | None, as_json: bool, **event: Any
+    grid: Any, plot: Path | None, out: Path | None, as_json: bool, **event: Any
 ) -> None:
     """Simulate a contingency, or a list of them.
 
@@ -95,7 +111,7 @@ def simulate(
         raise tsa.TsabenchError(f"{out}: --out writes CSV, so its name must end in .csv.")
     if out and event["contingencies"] and out.resolve() == event["contingencies"].resolve():
         raise tsa.TsabenchError(f"{out}: --out would write over the list of contingencies.")
-    found = tsa.simulate(tsa.load_grid(grid, dyr), **event)
+    found = tsa.simulate(grid, **event)
     runs = found if isinstance(found, list) else [found]
     summaries = [_summary(run) for run in runs]
     if plot:
@@ -139,22 +155,22 @@ def simulate(
 
 
 @click.command()
-@_grid_options
+@grid_argument
+@_question_options
 @click.option("--fault-bus", type=int, metavar="N", required=True, help="The bus of the fault.")
 @_fault_options
-def cct(grid: str, dyr: Path | None, plot: Path | None, as_json: bool, **event: Any) -> None:
+def cct(grid: Any, plot: Path | None, as_json: bool, **event: Any) -> None:
     """Find a fault's critical clearing time.
 
     GRID is a built-in name, or a PSS/E .raw file with --dyr. The plot shows a run on each side.
     """
-    loaded = tsa.load_grid(grid, dyr)
-    found = tsa.critical_clearing_time(loaded, **event)
+    found = tsa.critical_clearing_time(grid, **event)
     if plot:
         from tsabench_hub.dynamics.plots import plot_runs
 
         sides = (-0.001, 0.001) if found.cct_status == "ok" else (0,)
         times = [max((found.cct_s or 0) + side, 0) for side in sides]
-        plot_runs(plot, [tsa.simulate(loaded, clear_s=time, **event) for time in times])
+        plot_runs(plot, [tsa.simulate(grid, clear_s=time, **event) for time in times])
     if as_json:
         print_json(found)
         return
@@ -168,16 +184,17 @@ def cct(grid: str, dyr: Path | None, plot: Path | None, as_json: bool, **event: 
 
 
 @click.command()
-@_grid_options
+@grid_argument
+@_question_options
 @click.option(
     "--stabiliser-gain", default=1.0, metavar="X", help="Multiply every stabiliser's gain."
 )
-def modes(grid: str, dyr: Path | None, plot: Path | None, as_json: bool, **case: Any) -> None:
+def modes(grid: Any, plot: Path | None, as_json: bool, **case: Any) -> None:
     """List the oscillation modes, before or after a trip.
 
     GRID is a built-in name, or a PSS/E .raw file with --dyr.
     """
-    found = tsa.find_modes(tsa.load_grid(grid, dyr), **case)
+    found = tsa.find_modes(grid, **case)
     if plot:
         from tsabench_hub.dynamics.plots import plot_modes
 

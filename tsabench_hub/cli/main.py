@@ -10,6 +10,7 @@ import tsabench_hub
 from tsabench_hub.cli import boards, datasets, grids, models, records, versions
 from tsabench_hub.cli.common import FILE
 from tsabench_hub.cli.demo import demo
+from tsabench_hub.cli.init import init
 from tsabench_hub.errors import TsabenchError
 
 _SECTIONS = {
@@ -18,7 +19,7 @@ _SECTIONS = {
     "Versions": versions.COMMANDS,
     "Models": models.COMMANDS,
     "The leaderboard": boards.COMMANDS,
-    "Your own grid and data": grids.COMMANDS + records.COMMANDS,
+    "Your own grid and data": [init, *grids.COMMANDS, *records.COMMANDS],
 }
 
 

@@ -107,7 +107,7 @@ def run_batch(
         frames=np.zeros((count, 1 + frames, len(rows))),
         times_s=np.full((count, 1 + frames), np.nan),
     )
-    runs = _runs(system, events)
+    runs = _runs(system, starts, events)
 
     def run_share(share: slice) -> None:
         integrate(
@@ -128,14 +128,13 @@ def run_batch(
 
 def matrix_after(system: System, starts: Starts, event: Events) -> Complexes:
     """The admittance matrix once the first event has cleared."""
-    runs = _runs(system, event)
+    runs = _runs(system, starts, event)
     matrix: Complexes = starts.matrices[runs.point[0]].copy()
     np.add.at(matrix, runs.entries[0], runs.changes[0, 1])
     return matrix
 
 
-def _runs(system: System, events: Events) -> Runs:
-    units = system.sites[: len(system.grid.generator_names)]
+def _runs(system: System, starts: Starts, events: Events) -> Runs:
     entries = np.empty((len(events), 6), np.int64)
     changes = np.zeros((len(events), 2, 6), complex)
     entries[:, 0] = np.maximum(events.fault_bus, 0)
@@ -145,7 +144,7 @@ def _runs(system: System, events: Events) -> Runs:
     changes[:, 1, 1:5] = -opened * (events.branch != NONE)[:, None]
     tripped = events.generator != NONE
     entries[:, 5] = system.grid.generators.bus[events.generator]
-    nortons = np.array([system.norton_admittance(site) for site in units])
-    changes[:, 1, 5] = -nortons[events.generator] * tripped
-    online = system.rows([(site.name, "online") for site in units])[events.generator]
+    changes[:, 1, 5] = -starts.nortons[events.point, events.generator] * tripped
+    online = system.rows([(name, "online") for name in system.grid.generator_names])
+    online = online[events.generator]
     return Runs(events.point, events.clear_s, entries, changes, np.where(tripped, online, NONE))

@@ -58,6 +58,11 @@ def clip(signal: Value, low: Value, high: Value) -> Value:
     return np.minimum(np.maximum(signal, low), high)
 
 
+def deadband(signal: Value, low: float, high: float) -> Value:
+    """How far a signal lies outside a band."""
+    return signal - clip(signal, low, high)
+
+
 def limit(unit: Unit, name: str, signal: Value, low: Value, high: Value) -> Value:
     """A limit within which the start must lie."""
     if unit.starting:

@@ -35,6 +35,8 @@ class Model:
     offers: ClassVar[tuple[str, ...]] = ()
     positive: ClassVar[tuple[str, ...]] = ()
     """Parameters that must be above zero. No parameter in seconds may be negative."""
+    gives_power: ClassVar[bool] = False
+    """Whether a turbine's `p_mech` is divided by the speed, or is taken as torque."""
     checked_against: ClassVar[str]
 
     def check(self) -> None:
@@ -56,6 +58,10 @@ class Source(Model):
     def admittance(self, source_impedance: complex) -> complex:
         """The Norton admittance, given the raw file's ZSORCE."""
         return 0
+
+    def start_admittance(self, unit: "Unit") -> Value:
+        """What the source adds to the admittance matrix at each point, on its own base."""
+        return unit.site.admittance_pu
 
     def inject(self, unit: "Unit") -> None:
         """Call `unit.inject`. Reading a voltage here makes the network solve iterate."""
@@ -87,6 +93,7 @@ class Start:
     """The voltage's angle, not wrapped."""
     current: Complexes
     faults: list[tuple[Bools, str]] = field(default_factory=list)
+    """The points at which a requirement is broken, and how."""
 
 
 class Unit:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from tsabench_hub.arrays import Complexes, Floats, Ints
-from tsabench_hub.dynamics.kernels import SETTLED
 from tsabench_hub.dynamics.lanes import LANES, call
 from tsabench_hub.dynamics.pattern import Elimination, factorise
 from tsabench_hub.jit import compiled
@@ -15,6 +14,8 @@ STABLE, UNSTABLE, FAILED = 0, 1, 2
 STATUS_NAMES = ("stable", "unstable", "failed")
 _MOST_ITERATIONS = 200
 _INSTANT_S = 1e-9
+# The summed squared change of voltage, in pu, at which an iterated solve has converged.
+_SETTLED = 1e-10
 
 
 class Program(NamedTuple):
@@ -30,6 +31,7 @@ class Program(NamedTuple):
     reach: int
     weight: int
     change: int
+    settled: int
     excess: int
     leading: int
     lagging: int
@@ -106,7 +108,7 @@ def _solve_network(program: Program, memory: Floats) -> None:
             call(program.compare, memory)
             unsettled = False
             for lane in range(LANES):
-                unsettled |= memory[program.change, lane] >= SETTLED
+                unsettled |= memory[program.change, lane] >= memory[program.settled, lane]
             if not unsettled:
                 break
             call(program.solve, memory)
@@ -154,6 +156,7 @@ def integrate(
             if fresh:
                 run[lane], waiting = waiting, waiting + 1
                 _begin(memory, lane, starts[runs.point[run[lane]]], run[lane], rules, results)
+                memory[program.settled, lane] = _SETTLED
                 cleared[lane] = steps[lane] = ring[lane] = 0
                 time[lane] = former_time[lane] = former_spread[lane] = 0.0
                 frame[lane] = 1
@@ -196,7 +199,7 @@ def integrate(
                 frame[lane] += 1
 
             spread = memory[program.leading, lane] - memory[program.lagging, lane]
-            sound = memory[program.excess, lane] == 0 and memory[program.change, lane] < SETTLED
+            sound = memory[program.excess, lane] == 0 and memory[program.change, lane] < _SETTLED
             if not sound or (
                 now > 0 and abs(spread - former_spread[lane]) > math.pi and steps[lane]
             ):

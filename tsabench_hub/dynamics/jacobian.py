@@ -4,6 +4,7 @@ import functools
 import math
 
 import numpy as np
+from scipy.sparse.linalg import eigs
 
 from tsabench_hub.arrays import Complexes, Floats, Ints
 from tsabench_hub.dynamics.integrator import Program, evaluate, set_network
@@ -13,10 +14,12 @@ from tsabench_hub.errors import TsabenchError
 from tsabench_hub.jit import compiled
 
 FRAME_RATE_HZ = 60
-_NUDGE = 1e-5
+_NUDGE = 1e-7  # Real stabilisers amplify it ten thousand times, and must not reach their limits.
+_SETTLED = 1e-26  # Differences need the network solved far more closely than a step does.
 # Runge-Kutta is stable up to 2.78. The rest is room for faults, which speed up the dampers.
 _SAFE_STEP_TIMES_RATE = 1.0
 _MOST_STEPS_A_FRAME = 200
+_MOST_STATES_SOLVED_WHOLE = 400
 
 
 class Equations:
@@ -33,6 +36,7 @@ class Equations:
         system = self._system
         memory, found = allocate(len(system.row)), np.empty((len(states), len(rows)))
         memory[:] = self._values[:, None]
+        memory[system.program.settled] = _SETTLED
         _read(system.program, memory, self._matrix, self._states, states, rows, found)
         return found
 
@@ -70,6 +74,13 @@ def _read(
                 found[first + lane, n] = memory[rows[n], lane]
 
 
+def _spectral_radius(matrix: Floats) -> float:
+    if len(matrix) <= _MOST_STATES_SOLVED_WHOLE:
+        return float(np.abs(np.linalg.eigvals(matrix)).max())
+    start = np.random.default_rng(0).standard_normal(len(matrix))
+    return float(np.abs(eigs(matrix, 2, v0=start, ncv=40, tol=1e-4)[0]).max())
+
+
 @functools.lru_cache(maxsize=8)
 def safe_step_s(system: System) -> float:
     """The grid's step, 1 / (60 k), from the fastest mode of its base case."""
@@ -78,7 +89,7 @@ def safe_step_s(system: System) -> float:
     start = system.base_start
     equations = Equations(system, start.values[0], start.matrices[0])
     _, jacobian = equations.linearise(equations.start)
-    fastest = np.abs(np.linalg.eigvals(jacobian)).max() if np.isfinite(jacobian).all() else np.inf
+    fastest = _spectral_radius(jacobian) if np.isfinite(jacobian).all() else np.inf
     steps = fastest / (FRAME_RATE_HZ * _SAFE_STEP_TIMES_RATE)
     if steps > _MOST_STEPS_A_FRAME:
         unit, state = system.states[int(np.argmax(np.abs(jacobian.diagonal())))]

@@ -16,8 +16,6 @@ from tsabench_hub.grid.network import Grid
 _LONGEST_UNROLLED = 150
 _FAR_RAD = 1e9
 _ABSURD_VOLTAGE_PU = 4.0
-SETTLED = 1e-18
-"""The summed squared change of voltage, in pu, at which an iterated solve has converged."""
 
 
 class Kernels:
@@ -170,7 +168,7 @@ def _remember_voltage(memory: Trace, bus: int) -> None:
 
 def _keep_settled_voltage(memory: Trace, bus: int) -> None:
     """Hold a lane that has converged, so that its result does not depend on slower lanes."""
-    settled = memory["change"] < SETTLED
+    settled = memory["change"] < memory["settled"]
     for part in ("v_re", "v_im"):
         memory[part, bus] = np.where(settled, memory["former", (part, bus)], memory[part, bus])
 

@@ -56,8 +56,12 @@ class Machine(Source, ABC):
         unit["q_elec"] = v_q * i_d - v_d * i_q
 
     def swing(self, unit: Unit, damping: float) -> None:
-        """Speed is taken as nominal in both stator and shaft, so power equals torque."""
-        surplus = unit["p_mech"] - unit["torque"] - damping * unit["speed"]
+        """Speed is taken as nominal in the stator, and in the shaft unless the turbine says no."""
+        if any(model.gives_power for model in unit.site.controllers):
+            surplus = (unit["p_mech"] - damping * unit["speed"]) / (1 + unit["speed"])
+            surplus = surplus - unit["torque"]
+        else:
+            surplus = unit["p_mech"] - unit["torque"] - damping * unit["speed"]
         unit.set_rate("speed", surplus / (2 * self.inertia_s))
         unit.set_rate("angle", 2 * math.pi * unit.grid.frequency_hz * unit["speed"])
 

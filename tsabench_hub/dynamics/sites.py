@@ -4,14 +4,19 @@ import dataclasses
 import functools
 import importlib
 import pkgutil
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import Any
+
+import numpy as np
 
 from tsabench_hub.dynamics import models
 from tsabench_hub.dynamics.device import Model, Role, Site, Source
-from tsabench_hub.errors import TsabenchError, examples, located, suggestion
-from tsabench_hub.grid.fields import parse_number
+from tsabench_hub.dynamics.loads import ZipLoad
+from tsabench_hub.errors import TsabenchError, examples, located, suggestion, unknown
+from tsabench_hub.grid.fields import parse_number, split_fields
 from tsabench_hub.grid.network import DynamicRecord, Grid
+
+NO_MODEL = "NONE"
 
 
 @functools.cache
@@ -26,34 +31,127 @@ def known_models() -> dict[str, type[Model]]:
 
 
 def read_sites(grid: Grid) -> list[Site]:
-    """A site for each running generator, in the grid's order."""
-    if grid.dyr is None:
-        raise TsabenchError(f"{grid.raw}: dynamic models are needed too. Give the dyr file.")
-    records = [r for r in grid.records if f"{r.bus}:{r.unit_id}" not in grid.idle_units]
-    if unsupported := Counter(r.model for r in records if r.model not in known_models()):
-        first = {record.model: record.line for record in reversed(records)}
-        listed = "".join(
-            f"\n  {model}: {count} (first on line {first[model]})"
-            for model, count in unsupported.most_common()
-        )
+    """A site for each running generator, in the grid's order, then for each load that needs one."""
+    records, netted = chosen_records(grid)
+    if problems := unsupported(grid):
+        listed = "".join(f"\n  {problem}" for problem in problems)
         raise TsabenchError(
-            f"{grid.dyr}: these models are not supported:{listed}\n"
+            f"{grid.dyr}: these cannot be simulated:{listed}\n"
+            "Leave a controller out (omit), or treat its generators as loads (as_load).\n"
             f"Supported: {', '.join(known_models())}."
         )
-    running = set(grid.generator_names)
     by_unit: dict[str, dict[Role, DynamicRecord]] = defaultdict(dict)
     for record in records:
-        name, role = f"{record.bus}:{record.unit_id}", known_models()[record.model].role
-        with located(_place(grid, record)):
-            if name not in running:
-                raise TsabenchError(f"there is no generator {name}. {suggestion(name, running)}")
-            if (earlier := by_unit[name].setdefault(role, record)) is not record:
-                raise TsabenchError(f"{name} already has {earlier.model}, on line {earlier.line}.")
-    if bare := [name for name in grid.generator_names if Role.SOURCE not in by_unit[name]]:
-        raise TsabenchError(
-            f"{grid.dyr}: no machine model for {len(bare)} running units: {examples(bare, 8)}."
+        role = known_models()[record.model].role
+        if (earlier := by_unit[record.unit].setdefault(role, record)) is not record:
+            raise TsabenchError(
+                f"{_place(grid, record)}: {record.unit} already has {earlier.model}, "
+                f"on line {earlier.line}."
+            )
+    if grid.modelling.stabiliser:
+        added = _added_stabiliser(grid.modelling.stabiliser)
+        for roles in (roles for roles in by_unit.values() if Role.EXCITER in roles):
+            roles.setdefault(Role.STABILISER, added)
+    loads = ZipLoad(grid.modelling.constant_current, grid.modelling.constant_power)
+    sites = [
+        Site(name, int(grid.generators.bus[k]), grid.base_mva, 0, loads, generator=k)
+        if name in netted
+        else _site(grid, k, by_unit[name])
+        for k, name in enumerate(grid.generator_names)
+    ]
+    loaded = np.flatnonzero(grid.buses.load_pu.any(axis=1)).tolist() if loads != ZipLoad() else []
+    return sites + [Site(f"load {grid.buses.number[k]}", k, grid.base_mva, 0, loads) for k in loaded]
+
+
+@dataclasses.dataclass(frozen=True)
+class Unsupported:
+    """A model that we do not have, or with `NO_MODEL`, the lack of a machine model."""
+
+    model: str
+    units: list[str]
+    mw: float
+    first_line: int | None
+    without_source: bool
+    """Whether a unit that has it is left with no machine or converter that we know."""
+
+    def __str__(self) -> str:
+        where = f"first on line {self.first_line}" if self.first_line else examples(self.units)
+        name = f"no machine model ({NO_MODEL})" if self.model == NO_MODEL else self.model
+        return f"{name}: {len(self.units)} units, {self.mw:,.0f} MW ({where})"
+
+
+def unsupported(grid: Grid) -> list[Unsupported]:
+    """What stands in the way of a simulation, after the user's choices. Commonest first."""
+    records, netted = chosen_records(grid)
+    output = dict(zip(grid.generator_names, grid.generators.p_pu * grid.base_mva, strict=True))
+    sourced = {record.unit for record in records if _is_source(record)}
+    foreign: dict[str, list[DynamicRecord]] = defaultdict(list)
+    for record in (record for record in records if record.model not in known_models()):
+        foreign[record.model].append(record)
+    units = {model: [record.unit for record in group] for model, group in foreign.items()}
+    accounted = sourced | netted | {name for names in units.values() for name in names}
+    units[NO_MODEL] = [name for name in output if name not in accounted]
+    return [
+        Unsupported(
+            model,
+            names,
+            float(sum(output.get(name, 0) for name in set(names))),
+            foreign[model][0].line if model in foreign else None,
+            any(name in output and name not in sourced for name in names),
         )
-    return [_site(grid, k, by_unit[name]) for k, name in enumerate(grid.generator_names)]
+        for model, names in sorted(units.items(), key=lambda item: -len(item[1]))
+        if names
+    ]
+
+
+def chosen_records(grid: Grid) -> tuple[list[DynamicRecord], set[str]]:
+    """The records of running units that the user keeps, and the units that become loads."""
+    if grid.dyr is None:
+        raise TsabenchError(f"{grid.raw}: dynamic models are needed too. Give the dyr file.")
+    running, chosen = set(grid.generator_names), grid.modelling
+    records = [record for record in grid.records if record.unit not in grid.idle_units]
+    for record in records:
+        if record.model in known_models() and record.unit not in running:
+            raise TsabenchError(
+                f"{_place(grid, record)}: there is no generator {record.unit}. "
+                + suggestion(record.unit, running)
+            )
+    present = {record.model for record in records}
+    for key, names, valid in (
+        ("omit", chosen.omit, present | {f"{r.unit} {r.model}" for r in records}),
+        ("as_load", chosen.as_load, present | running | {NO_MODEL}),
+    ):
+        for name in (name for name in names if name not in valid):
+            raise TsabenchError(
+                f"{key}: no running unit in {grid.dyr} matches '{name}'. {suggestion(name, valid)}"
+            )
+    netted = {r.unit for r in records if r.model in chosen.as_load} | set(chosen.as_load)
+    netted &= running
+    records = [
+        record
+        for record in records
+        if record.unit not in netted
+        and record.model not in chosen.omit
+        and f"{record.unit} {record.model}" not in chosen.omit
+    ]
+    if NO_MODEL in chosen.as_load:
+        foreign = {record.unit for record in records if record.model not in known_models()}
+        netted |= running - foreign - {record.unit for record in records if _is_source(record)}
+    return [record for record in records if record.unit not in netted], netted
+
+
+def _is_source(record: DynamicRecord) -> bool:
+    return issubclass(known_models().get(record.model, Model), Source)
+
+
+def _added_stabiliser(text: str) -> DynamicRecord:
+    with located("stabiliser"):
+        model, *values = split_fields(text.upper())[0] or [""]
+        stabilisers = [n for n, kind in known_models().items() if kind.role is Role.STABILISER]
+        if model not in stabilisers:
+            raise unknown("model", model, stabilisers)
+        _model(record := DynamicRecord("", model, "", tuple(values), 0))
+    return record
 
 
 def _site(grid: Grid, generator: int, records: dict[Role, DynamicRecord]) -> Site:

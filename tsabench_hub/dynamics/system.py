@@ -2,26 +2,25 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsabench_hub.arrays import Array, Complexes, Floats, Ints
-from tsabench_hub.dynamics.device import Site, Start, Unit
+from tsabench_hub.arrays import Array, Bools, Complexes, Floats, Ints
+from tsabench_hub.dynamics.device import Role, Start, Unit
 from tsabench_hub.dynamics.integrator import Program
 from tsabench_hub.dynamics.kernels import Kernels
 from tsabench_hub.dynamics.lanes import MachineCode
-from tsabench_hub.dynamics.loads import ZipLoad
 from tsabench_hub.dynamics.machine import Machine
 from tsabench_hub.dynamics.sites import read_sites
 from tsabench_hub.errors import TsabenchError
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import PowerFlow, solve_power_flow
 
-_STEERING_ROWS = ("reach", "weight", "change", "excess", "leading", "lagging", "lowest")
-IMPEDANCE_LOADS = ZipLoad()
+MOST_STATES = 12_000  # The Jacobian is dense.
+_STEERING_ROWS = ("reach", "weight", "change", "settled", "excess", "leading", "lagging", "lowest")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,27 +31,45 @@ class Starts:
     """[point, row]"""
     matrices: Complexes
     """[point, entry]: the admittance matrix, with loads and Norton admittances."""
-    faults: list[list[str]]
+    nortons: Complexes
+    """[point, generator]: each unit's part of the matrix."""
+    faults: list[list["Breach"]]
     """For each point, the limits that it starts outside. Such a point is not at rest."""
+
+    def __getitem__(self, points: Ints) -> "Starts":
+        faults = [self.faults[k] for k in points]
+        return Starts(self.values[points], self.matrices[points], self.nortons[points], faults)
+
+
+class Breach(NamedTuple):
+    """A limit that a unit's model starts outside."""
+
+    unit: str
+    model: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"generator {self.unit}, {self.model}: {self.cause}"
 
 
 class System:
     """One grid's equations. Any loading and any set of open branches can run on them."""
 
-    def __init__(self, grid: Grid, loads: ZipLoad = IMPEDANCE_LOADS) -> None:
+    def __init__(self, grid: Grid) -> None:
         self.grid = grid
         self.sites = read_sites(grid)
         self.machines = [site for site in self.sites if isinstance(site.source, Machine)]
-        if loads != IMPEDANCE_LOADS:
-            self.sites += [
-                Site(f"load {grid.buses.number[bus]}", bus, grid.base_mva, 0, loads)
-                for bus in np.flatnonzero(grid.buses.load_pu.any(axis=1)).tolist()
-            ]
         kernels = Kernels(grid, self.sites)
         self.pattern, self.states = kernels.pattern, kernels.states
+        if len(self.states) > MOST_STATES:
+            raise TsabenchError(
+                f"{grid.dyr}: {len(self.states):,} states are over the limit of {MOST_STATES:,}."
+            )
         used = (row for traces in kernels.traces.values() for t in traces for row in t.rows)
-        speeds = [(site.name, "speed") for site in self.machines]  # An infinite bus uses none.
-        names = dict.fromkeys([*_STEERING_ROWS, *self.states, *used, *speeds])
+        # An infinite bus reads no speed, and a unit that is an impedance reads nothing.
+        unread = [(site.name, "speed") for site in self.machines]
+        unread += [(name, "online") for name in grid.generator_names]
+        names = dict.fromkeys([*_STEERING_ROWS, *self.states, *used, *unread])
         self.row: dict[Hashable, int] = {name: k for k, name in enumerate(names)}
         self._code = MachineCode(kernels.traces, self.row)
         steering: dict[str, Any] = {name: self.row[name] for name in _STEERING_ROWS}
@@ -73,10 +90,6 @@ class System:
         """Real and imaginary parts in turn, so that recorded frames can be viewed as complex."""
         return self.rows([(part, bus) for bus in buses for part in ("v_re", "v_im")])
 
-    def norton_admittance(self, site: Site) -> complex:
-        """A site's part of the admittance matrix, on the system base."""
-        return site.admittance_pu * site.mva / self.grid.base_mva
-
     @functools.cached_property
     def base_start(self) -> Starts:
         """The grid as loaded in its files."""
@@ -87,7 +100,10 @@ class System:
         starts = self.start([flow], stabiliser_gain)
         if faults := starts.faults[0]:
             listed = "".join(f"\n  {fault}" for fault in faults)
-            raise TsabenchError(f"{self.grid.dyr}: the grid cannot start at rest:{listed}")
+            raise TsabenchError(
+                f"{self.grid.dyr}: the grid cannot start at rest:{listed}\n"
+                "Mend the data, or leave the controller out (omit 'BUS:ID MODEL')."
+            )
         return starts
 
     def start(self, flows: Sequence[PowerFlow], stabiliser_gain: Array | float = 1.0) -> Starts:
@@ -106,38 +122,48 @@ class System:
         memory: dict[Hashable, Any] = defaultdict(float)
         for bus, phasor in enumerate(voltage.T):
             memory["v_re", bus], memory["v_im", bus] = phasor.real, phasor.imag
-        faults: list[list[str]] = [[] for _ in flows]
+        faults: list[list[Breach]] = [[] for _ in flows]
+        nortons = np.zeros(generation.shape, complex)
         for site in self.sites:
-            matrices[:, site.bus] += self.norton_admittance(site)
             power = -load[:, site.bus] if site.generator is None else generation[:, site.generator]
             current = (power / voltage[:, site.bus]).conj() * self.grid.base_mva / site.mva
             unit = Unit(
                 self.grid, site, memory, Start(voltage[:, site.bus], angle[:, site.bus], current)
             )
             unit["online"], unit["stabiliser_gain"] = 1.0, gains[:, site.generator or 0]
-            _start_unit(unit)
-            for broken, cause in unit.start.faults:
+            norton = site.source.start_admittance(unit) * site.mva / self.grid.base_mva
+            if site.generator is not None:  # Loads are in the matrix already.
+                nortons[:, site.generator] = norton
+                matrices[:, site.bus] += norton
+            for breach, broken in _start_unit(unit):
                 for point in np.flatnonzero(np.broadcast_to(broken, len(flows))):
-                    faults[point].append(f"generator {site.name}: {cause}")
+                    faults[point].append(breach)
         values = np.zeros((len(flows), len(self.row)))
         for name, value in memory.items():
             if name in self.row:
                 values[:, self.row[name]] = value
-        return Starts(values, matrices, faults)
+        return Starts(values, matrices, nortons, faults)
 
 
-def _start_unit(unit: Unit) -> None:
-    source = unit.site.source
-    source.start(unit)
-    source.inject(unit)
-    source.measure(unit)
-    for controller in unit.site.controllers:
-        controller.start(unit)
-        controller.derivatives(unit)
-    source.derivatives(unit)
+def _start_unit(unit: Unit) -> Iterator[tuple[Breach, Bools]]:
+    """Start a unit's models. Yields each limit, with the points that lie outside it."""
+    source, controllers = unit.site.source, unit.site.controllers
+    # What a controller must put out at rest is known from the source backwards. A stabiliser
+    # needs no start, but its output counts towards the exciter's reference.
+    backwards = [model for model in controllers[::-1] if model.role < Role.GOVERNOR]
+    steps = [(source, step) for step in (source.start, source.inject, source.measure)]
+    steps += [(model, model.start) for model in backwards]
+    for model in controllers:
+        steps += [] if model in backwards else [(model, model.start)]
+        steps.append((model, model.derivatives))
+    for model, step in [*steps, (source, source.derivatives)]:
+        step(unit)
+        for broken, cause in unit.start.faults:
+            yield Breach(unit.site.name, type(model).__name__, cause), broken
+        unit.start.faults.clear()
 
 
 @functools.lru_cache(maxsize=8)
-def system_of(grid: Grid, loads: ZipLoad = IMPEDANCE_LOADS) -> System:
+def system_of(grid: Grid) -> System:
     """The grid's system, compiled once a process."""
-    return System(grid, loads)
+    return System(grid)

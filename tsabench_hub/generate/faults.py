@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tsabench_hub.arrays import Bools
 from tsabench_hub.dynamics.batch import NONE
 from tsabench_hub.errors import TsabenchError, located
 from tsabench_hub.generate.recipe import Faults, RecipeError, Split
@@ -17,15 +18,21 @@ class FaultDraws:
         lines = np.flatnonzero(branches.is_line)
         self._line = np.tile(lines, 2)
         self._bus = np.append(branches.from_bus[lines], branches.to_bus[lines])
-        with located("faults.held_out_buses"):
-            held_out = [grid.find_bus(number) for number in faults.held_out_buses]
-            for bus in set(held_out) - set(self._bus):
-                raise TsabenchError(f"no line ends at bus {grid.buses.number[bus]}.")
-        self._held_out = np.isin(self._bus, held_out)
-        if self._held_out.all():
+        self._held_out = self._ends_at("held_out_buses", faults.held_out_buses)
+        self._trained = ~self._held_out
+        if faults.buses:
+            self._trained &= self._ends_at("buses", faults.buses)
+        if not self._trained.any():
             raise TsabenchError("faults: no end of a line is left to fault in training.")
         self._reserved = set(self._line[self._held_out].tolist())
         self._splits: dict[tuple[int, int], bool] = {}
+
+    def _ends_at(self, key: str, numbers: tuple[int, ...]) -> Bools:
+        with located(f"faults.{key}"):
+            buses = [self._grid.find_bus(number) for number in numbers]
+            for bus in set(buses) - set(self._bus):
+                raise TsabenchError(f"no line ends at bus {self._grid.buses.number[bus]}.")
+        return np.isin(self._bus, buses)
 
     def outage(self, random: np.random.Generator) -> int:
         """A line that can be out of service."""
@@ -41,12 +48,15 @@ class FaultDraws:
 
         A line stays closed if opening it would split the grid, or if it is held out.
         """
-        ends = np.flatnonzero((self._held_out == split.held_out_faults) & (self._line != outage))
+        allowed = self._held_out if split.held_out_faults else self._trained
+        ends = np.flatnonzero(allowed & (self._line != outage))
+        ends = ends if len(ends) else np.flatnonzero(allowed)  # The bus outlasts its only line.
         end = ends[random.integers(len(ends))]
         line = int(self._line[end])
         opens = (
             random.random() < self._faults.trip_probability
             and (split.held_out_faults or line not in self._reserved)
+            and line != outage
             and not self._would_split(outage, line)
         )
         clear_s = random.uniform(*self._faults.clearing_time_s)

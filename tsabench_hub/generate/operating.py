@@ -5,11 +5,35 @@ from dataclasses import replace
 import numpy as np
 
 from tsabench_hub.arrays import Bools, Floats
+from tsabench_hub.dynamics.system import System
 from tsabench_hub.generate.recipe import OperatingPoints, Split
 from tsabench_hub.grid.network import Grid
-from tsabench_hub.grid.powerflow import PowerFlow
+from tsabench_hub.grid.powerflow import PowerFlow, solve_power_flow
 
 _LEAST_LOAD_FACTOR = 0.05
+_TRIED_MOVES = np.linspace(0, 1, 51)
+
+
+def dispatchable_base(system: System) -> PowerFlow:
+    """The solved base case, with each unit's range of output cut to what its controllers allow.
+
+    A raw file's limits often lie beyond a governor's. Among a hundred units, some would then
+    start outside them at nearly every operating point.
+    """
+    base = solve_power_flow(system.grid)
+    units, stored = base.grid.generators, base.generation_pu
+    ends = []
+    for way, end in ((-1, units.p_min_pu), (1, units.p_max_pu)):
+        room = np.maximum(way * (end - stored.real), 0)
+        moves = way * np.minimum(_TRIED_MOVES[:, None] * np.abs(stored.real), room)
+        starts = system.start([replace(base, generation_pu=stored + move) for move in moves])
+        reach = np.where(room > 0, end, stored.real)
+        for k, faults in reversed(list(enumerate(starts.faults))):
+            for unit in (base.grid.generator_names.index(fault.unit) for fault in faults):
+                reach[unit] = stored.real[unit] + moves[max(k - 1, 0), unit]
+        ends.append(reach)
+    limited = replace(units, p_min_pu=ends[0], p_max_pu=ends[1])
+    return replace(base, grid=replace(base.grid, generators=limited))
 
 
 def draw_loading(
@@ -23,9 +47,7 @@ def draw_loading(
     stored = base.generation_pu.real
     wanted = stored * factor * random.uniform(*ranges.dispatch, len(stored))
     total = stored.sum() * (load @ factors / load.sum() if load.sum() else factor)
-    output = _dispatch(
-        wanted, total, np.minimum(units.p_min_pu, stored), np.maximum(units.p_max_pu, stored)
-    )
+    output = _dispatch(wanted, total, units.p_min_pu, units.p_max_pu)
     shift = random.uniform(*ranges.voltage_shift_pu, len(load))[units.regulated_bus]
     if ranges.tie_flow_mw:
         # Load moves between the areas, so that the transfer changes and the dispatch does not.

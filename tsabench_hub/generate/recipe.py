@@ -2,13 +2,13 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from tsabench_hub.errors import TsabenchError
 from tsabench_hub.generate.schema import with_twins
-from tsabench_hub.validation import parse_file, validate
+from tsabench_hub.validation import Sha256, parse_file, validate
 
 _LIMIT_MB = 1
 NAME_PATTERN = r"^[a-z0-9]([a-z0-9_-]{0,62}[a-z0-9])?$"
@@ -38,18 +38,44 @@ class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
+class Download(_Table):
+    """Where a grid's files are fetched from: `url` is the folder that holds them."""
+
+    url: str = Field(pattern=r"^https?://\S+/$")
+    raw_sha256: Sha256
+    dyr_sha256: Sha256
+
+
 class GridSource(_Table):
-    """A built-in grid, or raw and dyr files relative to the recipe."""
+    """A built-in grid, or raw and dyr files relative to the recipe, and how they are modelled."""
 
     name: str | None = None
     raw: str | None = None
     dyr: str | None = None
+    download: Download | None = None
+    constant_current: _Share = 0.0
+    constant_power: _Share = 0.0
+    omit: tuple[str, ...] = ()
+    as_load: tuple[str, ...] = ()
+    stabiliser: str | None = None
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if bool(self.name) == bool(self.raw) or (self.raw and not self.dyr):
             raise ValueError("give either a built-in grid's name, or raw and dyr")
+        if self.download and not self.raw:
+            raise ValueError("download needs the names of raw and dyr")
         return self
+
+    @property
+    def modelling(self) -> dict[str, Any]:
+        """The options of `load_grid`."""
+        return self.model_dump(exclude={"name", "raw", "dyr", "download"})
+
+    @property
+    def beside_recipe(self) -> bool:
+        """Whether a file can be found only by way of the recipe's own folder."""
+        return bool(self.dyr) and not self.download
 
 
 class Simulation(_Table):
@@ -86,6 +112,8 @@ class Faults(_Table):
     clearing_time_s: Annotated[tuple[_Share, _Share], AfterValidator(_rising)] = (0.05, 0.5)
     reactance_pu: float = Field(0.001, ge=1e-9)
     trip_probability: _Share = 0.8
+    buses: tuple[int, ...] = ()
+    """Where faults happen. By default, at every end of a line."""
     held_out_buses: tuple[int, ...] = ()
 
 
@@ -126,11 +154,20 @@ class Config(_Table):
         return self
 
 
+class AroundCct(_Table):
+    """Boundary-guided rows: several to a contingency, cleared on alternate sides of its CCT."""
+
+    rows: int = Field(2, ge=1, le=256)
+    spread_s: float = Field(0.04, gt=0, le=0.5)
+    """The mean distance from the CCT. Distances are exponential."""
+
+
 class Split(_Table):
     """A split's size, and how it differs from the recipe's own ranges."""
 
     rows: int = Field(ge=1, le=MOST_ROWS)
     within_cct_s: float | None = Field(None, gt=0, le=0.5)
+    around_cct: AroundCct | None = None
     held_out_faults: bool = False
     outage: bool = False
     total_load: _Factors | None = None
@@ -154,6 +191,7 @@ class Recipe(_Table):
     description: _Text = ""
     licence: str | None = Field(None, pattern=r"^[A-Za-z0-9][A-Za-z0-9.+-]{0,63}$")
     credits: _Text = ""
+    notes: tuple[_Text, ...] = Field((), max_length=50)
     seed: int = Field(0, ge=0, lt=2**63)
     grid: GridSource
     simulation: Simulation = Simulation()
@@ -205,12 +243,17 @@ class Recipe(_Table):
             ),
         }
         for name, split in self.splits.items():
-            latest_s = (
-                1 + split.within_cct_s if split.within_cct_s else self.faults.clearing_time_s[1]
-            )
+            near_cct = split.within_cct_s or split.around_cct
+            latest_s = 1 + (split.within_cct_s or 0) if near_cct else self.faults.clearing_time_s[1]
             rules |= {
                 f"configs: in {name}, the longest window would end after simulation.horizon_s": (
                     latest_s + window_s <= self.simulation.horizon_s
+                ),
+                f"splits.{name}: give around_cct or within_cct_s, not both": (
+                    not (split.around_cct and split.within_cct_s)
+                ),
+                f"splits.{name}: around_cct.rows must divide operating_points.rows_each": (
+                    not split.around_cct or self.rows_each % split.around_cct.rows == 0
                 ),
                 f"splits.{name}: held_out_faults needs faults.held_out_buses": (
                     not split.held_out_faults or bool(self.faults.held_out_buses)

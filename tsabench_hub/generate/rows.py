@@ -15,7 +15,7 @@ from tsabench_hub.dynamics.system import Starts, system_of
 from tsabench_hub.errors import TsabenchError, located
 from tsabench_hub.generate.faults import FaultDraws
 from tsabench_hub.generate.features import Features
-from tsabench_hub.generate.operating import draw_loading, tie_flow_pu
+from tsabench_hub.generate.operating import dispatchable_base, draw_loading, tie_flow_pu
 from tsabench_hub.generate.randomness import stream
 from tsabench_hub.generate.recipe import Recipe, RecipeError
 from tsabench_hub.generate.schema import COLUMNS, row_id
@@ -56,7 +56,7 @@ class RowMaker:
         system, rule = system_of(grid), recipe.simulation
         physics = Physics(safe_step_s(system), rule.horizon_s, rule.angle_limit_deg)
         self.bench = Bench(recipe, system, physics, Features(recipe, system))
-        self._base = solve_power_flow(grid)
+        self._base = dispatchable_base(system)
         self._faults = FaultDraws(grid, recipe.faults)
         self._area = np.zeros(len(grid.buses.number), bool)
         with located("operating_points.exporting_buses"):
@@ -130,7 +130,7 @@ class RowMaker:
         return Points(
             np.array(solved)[at_rest],
             attempt,
-            Starts(starts.values[at_rest], starts.matrices[at_rest], []),
+            starts[np.flatnonzero(at_rest)],
             np.array(outages)[at_rest],
             {name: np.array(values)[at_rest] for name, values in columns.items()},
         )
@@ -140,11 +140,12 @@ class RowMaker:
         each, differences = self.recipe.rows_each, self.recipe.splits[split]
         point = np.arange(len(points.groups)).repeat(each)
         index = points.groups[point] * each + np.arange(len(point)) % each
+        sharing = differences.around_cct.rows if differences.around_cct else 1
         tables = []
         for attempt in range(_MOST_ROW_DRAWS):
             outage = points.outage[point]
             randoms = [
-                stream(self.recipe.seed, split, "fault", k, points.attempt, attempt)
+                stream(self.recipe.seed, split, "fault", k - k % sharing, points.attempt, attempt)
                 for k in index.tolist()
             ]
             faults = [
@@ -152,6 +153,11 @@ class RowMaker:
             ]
             bus, branch, clear_s = zip(*faults, strict=True)
             events = Events.of(point, bus, self.recipe.faults.reactance_pu, clear_s, branch)
+            if sharing > 1:  # Rows that share a contingency share no other draw.
+                randoms = [
+                    random.spawn(sharing)[k % sharing]
+                    for random, k in zip(randoms, index, strict=True)
+                ]
             drawn = Scenarios(points.starts, events, index, outage, randoms)
             columns, causes = try_scenarios(self.bench, differences, drawn)
             columns |= {name: values[point] for name, values in points.columns.items()}

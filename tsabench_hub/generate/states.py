@@ -1,11 +1,13 @@
 """Rows for one machine against an infinite bus, started from random states."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tsabench_hub.arrays import Array
 from tsabench_hub.dynamics.batch import Events, Recording, run_batch
 from tsabench_hub.dynamics.integrator import FAILED
-from tsabench_hub.dynamics.system import Starts, System
+from tsabench_hub.dynamics.system import System
 from tsabench_hub.errors import TsabenchError
 from tsabench_hub.generate.randomness import stream
 from tsabench_hub.generate.recipe import RecipeError
@@ -24,7 +26,7 @@ def state_rows(bench: Bench, split: str, indices: Array) -> dict[str, Array]:
     values = base.values.repeat(len(x), axis=0)
     values[:, system.rows([(moving, "angle"), (moving, "speed")])] = x
     values[:, system.row[moving, "angle"]] += values[:, system.row[infinite, "angle"]]
-    starts = Starts(values, base.matrices.repeat(len(x), axis=0), [])
+    starts = replace(base[np.zeros(len(x), np.int64)], values=values)
     events = Events.of(point=np.arange(len(x)))
     results = run_batch(system, starts, events, bench.physics, Recording(system.rows([]), 0))
     if (results.status == FAILED).any():

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsabench_hub.arrays import Array, Floats
 from tsabench_hub.dynamics.batch import Events, Physics, Recording, matrix_after, run_batch
-from tsabench_hub.dynamics.clearing import search_cct
+from tsabench_hub.dynamics.clearing import CAP_S, search_cct
 from tsabench_hub.dynamics.equilibrium import equilibrium_jacobian
 from tsabench_hub.dynamics.integrator import FAILED, UNSTABLE, Results
 from tsabench_hub.dynamics.jacobian import FRAME_RATE_HZ, Equations
@@ -59,13 +59,23 @@ def try_scenarios(bench: Bench, split: Split, drawn: Scenarios) -> tuple[dict[st
     def reject(which: Array, cause: str) -> None:
         causes[which & (causes == "")] = cause
 
-    cct_s, cct_status = search_cct(system, starts, events, bench.physics)
+    contingencies = np.stack([events.point, events.fault_bus, events.branch])
+    _, first, same = np.unique(contingencies, True, True, axis=1)
+    cct_s, cct_status = (
+        found[same] for found in search_cct(system, starts, events[first], bench.physics)
+    )
     reject(cct_status == "failed", FAILED_RUN)
     if split.within_cct_s:
         reject((cct_status != "ok") | (cct_s <= split.within_cct_s), "no CCT to clear near")
         offset = np.array([random.uniform(0, split.within_cct_s) for random in drawn.randoms])
         near = cct_s + np.where(drawn.index % 2, offset, -offset)
         events = replace(events, clear_s=np.where(causes == "", near, events.clear_s))
+    if split.around_cct:
+        offset = np.array([r.exponential(split.around_cct.spread_s) for r in drawn.randoms])
+        near = cct_s + np.where(drawn.index % 2, offset, -offset)
+        usable = (cct_status == "ok") & (near > 0) & (near <= CAP_S)
+        anywhere = [r.uniform(*bench.recipe.faults.clearing_time_s) for r in drawn.randoms]
+        events = replace(events, clear_s=np.where(usable, near, anywhere))
 
     recording = Recording(system.voltage_rows(bench.features.buses), bench.features.frames)
     results = run_batch(system, starts, events, bench.physics, recording)

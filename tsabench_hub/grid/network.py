@@ -90,6 +90,25 @@ class DynamicRecord:
     values: tuple[str, ...]
     line: int
 
+    @property
+    def unit(self) -> str:
+        return f"{self.bus}:{self.unit_id}"
+
+
+@dataclass(frozen=True)
+class Modelling:
+    """What the user has chosen about the dynamics, beyond the dyr file."""
+
+    constant_current: float = 0.0
+    constant_power: float = 0.0
+    """Shares of each load. The rest is constant impedance."""
+    omit: tuple[str, ...] = ()
+    """Controllers to leave out, as MODEL or as BUS:ID MODEL."""
+    as_load: tuple[str, ...] = ()
+    """Generators to treat as negative load: by MODEL, by BUS:ID, or NONE for those without one."""
+    stabiliser: str | None = None
+    """A model and its parameters, added to each machine with an exciter and no stabiliser."""
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
@@ -107,6 +126,7 @@ class Grid:
     """Units that are out of service, as BUS:ID."""
     dyr: Path | None = None
     records: tuple[DynamicRecord, ...] = ()
+    modelling: Modelling = Modelling()
 
     @cached_property
     def branch_names(self) -> list[str]:

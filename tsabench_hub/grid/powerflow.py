@@ -1,6 +1,6 @@
 """Newton power flow in polar form, with generators' reactive limits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ _TOLERANCE_PU = 1e-9
 _LIMIT_TOLERANCE_PU = 1e-7
 _MOST_ITERATIONS = 20
 _MOST_LIMIT_ROUNDS = 30
+_SOLVED_MISMATCH_PU, _STORED_DIGIT_PU, _HELD_WITHIN_PU = 0.05, 1e-5, 1e-4
 
 
 class NoPowerFlowError(TsabenchError):
@@ -79,6 +80,32 @@ def solve_power_flow(grid: Grid) -> PowerFlow:
             return PowerFlow(grid, magnitude, angle, _share(grid, generation), load)
         at_limit = wanted
     raise NoPowerFlowError(f"{grid.name}: the power flow's reactive limits do not settle.")
+
+
+def as_solved(grid: Grid) -> Grid:
+    """A grid that will solve to its stored voltages, if those are a solution.
+
+    Dynamic studies start from a solved case as it stands. So a reactive limit gives way to an
+    output that was stored beyond it, and a set-point to a voltage within its solver's tolerance.
+    """
+    units, buses = grid.generators, grid.buses
+    voltage = buses.voltage_pu * np.exp(1j * buses.angle_rad)
+    rows, columns = grid.branches.positions
+    excess = (buses.load_pu * buses.voltage_pu[:, None] ** np.arange(3)).sum(axis=1)
+    excess += buses.shunt_pu.conj() * buses.voltage_pu**2
+    np.add.at(excess, rows, voltage[rows] * (grid.branches.admittance_pu * voltage[columns]).conj())
+    np.subtract.at(excess, units.bus, units.p_pu + 1j * units.q_pu)
+    stiffness = np.bincount(rows.ravel(), np.abs(grid.branches.admittance_pu).ravel(), len(voltage))
+    if not (np.abs(excess) <= _SOLVED_MISMATCH_PU + _STORED_DIGIT_PU * stiffness).all():
+        return grid
+    stored, setpoint = buses.voltage_pu[units.regulated_bus], units.voltage_setpoint_pu
+    units = replace(
+        units,
+        q_min_pu=np.minimum(units.q_min_pu, units.q_pu),
+        q_max_pu=np.maximum(units.q_max_pu, units.q_pu),
+        voltage_setpoint_pu=np.where(abs(stored - setpoint) < _HELD_WITHIN_PU, stored, setpoint),
+    )
+    return replace(grid, generators=units)
 
 
 def _newton(

@@ -108,7 +108,10 @@ def read_sections(path: Path) -> tuple[Record, dict[str, list[Record]]]:
     if path.suffix.lower() == ".dyr":
         raise TsabenchError(f"{path}: the grid is the raw file, and the dyr file goes beside it.")
     if path.suffix.lower() == ".sav":
-        raise TsabenchError(f"{path}: a .sav is PSS/E's own binary. Export the case as a raw file.")
+        raise TsabenchError(
+            f"{path}: a .sav is PSS/E's own binary. In PSS/E, solve the case and choose File, "
+            "Save, Power Flow Raw Data, as version 35 or 33. Save the Dynamics Model Data too."
+        )
     numbered = list(enumerate(read_text(path, LIMIT_MB).splitlines(), 1))
     numbered = [(n, line) for n, line in numbered if not line.lstrip().startswith("@!")]
     start = next((k for k, (_, line) in enumerate(numbered) if line.strip()), None)

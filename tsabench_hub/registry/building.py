@@ -40,13 +40,16 @@ def build(
     store: PathLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    grids: PathLike | None = None,
 ) -> Path:
     """Build a catalogue dataset or a recipe file, unless the store has it. Returns its folder.
 
     A stored draft whose recipe, grid or generator has changed is replaced once the new one is
-    whole. A released version never is. `scheduler` is the address of a Dask cluster.
+    whole. A released version never is. `scheduler` is the address of a Dask cluster. `grids` is a
+    folder with the grid files that the recipe would download.
     """
-    return ensure_built(Plan.read(recipe_path(dataset, store)), store, workers, scheduler, True)
+    plan = Plan.read(recipe_path(dataset, store), grids)
+    return ensure_built(plan, store, workers, scheduler, replace=True)
 
 
 def ensure_built(

@@ -8,9 +8,12 @@ import jinja2
 from datasets.info import DatasetInfo, DatasetInfosDict
 from huggingface_hub import DatasetCardData
 
+from tsabench_hub.dynamics.loads import ZipLoad
+from tsabench_hub.dynamics.sites import chosen_records
 from tsabench_hub.dynamics.system import System
 from tsabench_hub.generate.recipe import Config, Recipe, Split
 from tsabench_hub.generate.schema import COLUMNS
+from tsabench_hub.grid.network import Grid
 from tsabench_hub.markup import markdown_text
 from tsabench_hub.registry.assembly import PROBE_ROWS
 from tsabench_hub.registry.features import features
@@ -40,7 +43,8 @@ def render_card(
         "count": "{:,}".format,
         "span": lambda ends: f"{ends[0]:g} to {ends[1]:g}",
     }
-    models = (model for site in system.sites for model in (site.source, *site.controllers))
+    units = [site for site in system.sites if not isinstance(site.source, ZipLoad)]
+    models = (model for site in units for model in (site.source, *site.controllers))
     return environment.get_template("card.md").render(
         header=_header(recipe, manifest),
         recipe=recipe,
@@ -48,6 +52,7 @@ def render_card(
         stats=manifest.statistics,
         grid=system.grid,
         models=Counter(type(model).__name__ for model in models),
+        choices=_describe_choices(system.grid),
         captions=captions,
         meanings={name: COLUMNS[name] for name in manifest.columns},
         inputs={name: _describe_input(name, recipe.configs.get(name)) for name in manifest.configs},
@@ -89,6 +94,23 @@ def _header(recipe: Recipe, manifest: Manifest) -> str:
     return str(data.to_yaml())
 
 
+def _describe_choices(grid: Grid) -> list[str]:
+    """How the model departs from the grid's files."""
+    chosen, (_, netted) = grid.modelling, chosen_records(grid)
+    output_mw = dict(zip(grid.generator_names, grid.generators.p_pu * grid.base_mva, strict=True))
+    sentences = {
+        f"Loads hold {chosen.constant_current:.0%} of their current and "
+        f"{chosen.constant_power:.0%} of their power above 0.7 pu.": (
+            chosen.constant_current or chosen.constant_power
+        ),
+        f"Left out: {', '.join(chosen.omit)}.": chosen.omit,
+        f"Treated as negative load: {len(netted)} generators with "
+        f"{sum(output_mw[name] for name in netted):,.0f} MW ({', '.join(chosen.as_load)}).": netted,
+        f"Added wherever an exciter had no stabiliser: {chosen.stabiliser}.": chosen.stabiliser,
+    }
+    return [sentence for sentence, applies in sentences.items() if applies]
+
+
 def _describe_input(name: str, config: Config | None) -> str:
     if config is None:
         return f"The VMD variant of `{name.removesuffix('_vmd')}`"
@@ -109,6 +131,11 @@ def _describe_split(recipe: Recipe, split: Split) -> str:
     if split.within_cct_s:
         parts.append(
             f"cleared within {1000 * split.within_cct_s:g} ms of the CCT, half on each side"
+        )
+    if near := split.around_cct:
+        parts.append(
+            f"{near.rows} rows to a contingency, cleared on alternate sides of its CCT and "
+            f"{1000 * near.spread_s:g} ms from it on average"
         )
     if split.held_out_faults:
         buses = ", ".join(map(str, recipe.faults.held_out_buses))

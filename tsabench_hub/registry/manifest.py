@@ -8,13 +8,12 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tsabench_hub.files import write_text
 from tsabench_hub.generate.recipe import NAME_PATTERN, VERSION_PATTERN
-from tsabench_hub.validation import parse_file, validate
+from tsabench_hub.validation import Sha256, parse_file, validate
 
 CARD, GRAPH = "README.md", "graph.json"
 _LIMIT_MB = 20
 # No dots but before the ending, no backslash and no drive: a path cannot leave its folder.
 _InnerPath = Annotated[str, Field(pattern=r"^([A-Za-z0-9_-]+/){0,3}[A-Za-z0-9_-]+\.[a-z]+$")]
-Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 
 class _Record(BaseModel):

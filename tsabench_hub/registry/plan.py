@@ -9,7 +9,7 @@ from typing import Any
 
 import tsabench_hub
 from tsabench_hub.errors import TsabenchError
-from tsabench_hub.files import sha256, source_hash
+from tsabench_hub.files import PathLike, sha256, source_hash
 from tsabench_hub.generate.recipe import Recipe, read_recipe
 from tsabench_hub.generate.source import recipe_grid
 from tsabench_hub.grid.network import Grid
@@ -34,9 +34,9 @@ class Plan:
     grid: Grid
 
     @classmethod
-    def read(cls, path: Path) -> "Plan":
+    def read(cls, path: Path, grids: PathLike | None = None) -> "Plan":
         recipe = read_recipe(path)
-        return cls(path, recipe, recipe_grid(recipe, path))
+        return cls(path, recipe, recipe_grid(recipe.grid, path, grids))
 
     @functools.cached_property
     def grid_hashes(self) -> dict[str, str]:
@@ -66,8 +66,11 @@ def build_key(recipe: dict[str, Any], grid_hashes: dict[str, str], source: str) 
 def plan_of(manifest: Manifest, recipe_path: Path) -> Plan:
     """The plan that a version was built from. Only the grid is read by way of `recipe_path`."""
     recipe = validate(Recipe, manifest.recipe, f"The recipe of {manifest.label}")
-    located = recipe if recipe.grid.name and not recipe.grid.dyr else read_recipe(recipe_path)
-    plan = Plan(recipe_path, recipe, recipe_grid(located, recipe_path))
+    source = recipe.grid
+    if source.beside_recipe:
+        files = read_recipe(recipe_path).grid
+        source = source.model_copy(update={"raw": files.raw, "dyr": files.dyr})
+    plan = Plan(recipe_path, recipe, recipe_grid(source, recipe_path))
     if plan.grid_hashes != manifest.grid_hashes:
         raise TsabenchError(
             f"{plan.grid.raw} or its dyr has changed since {manifest.label} was built."

@@ -12,6 +12,7 @@ import pyarrow as pa
 from tsabench_hub.columns import column_array
 from tsabench_hub.errors import TsabenchError, examples
 from tsabench_hub.files import PathLike, sha256
+from tsabench_hub.generate.recipe import GridSource
 from tsabench_hub.generate.schema import INPUT_PREFIX, row_id
 from tsabench_hub.registry.catalogue import recipe_path
 from tsabench_hub.registry.identity import AGREEING_SHARE, digest, rows_agree
@@ -195,7 +196,7 @@ def _physics(found: Version, rows: int, seed: int, recipe: PathLike | None) -> s
         raise _CannotCheckError("no rows were asked for")
     try:
         known = recipe or Slot(found.folder.absolute()).notes.get("recipe")
-        own_grid = manifest.recipe["grid"]["name"] and not manifest.recipe["grid"]["dyr"]
+        own_grid = not GridSource.model_validate(manifest.recipe["grid"]).beside_recipe
         plan = plan_of(
             manifest, Path(known or ("" if own_grid else recipe_path(manifest.name, None)))
         )

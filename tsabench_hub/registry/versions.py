@@ -15,7 +15,7 @@ from tsabench_hub.validation import validate
 
 PARTS = ("major", "minor", "patch")
 _MAJOR, _MINOR, _PATCH = range(3)
-_CARD_KEYS = re.compile(r"description|licence|credits|configs\.\w+\.ranked")
+_CARD_KEYS = re.compile(r"description|licence|credits|notes|grid\.download.*|configs\.\w+\.ranked")
 _TRAINING_KEYS = re.compile(
     r"(splits\.(train|validation)|annotations)\..*|small_signal\.critical_hz"
 )

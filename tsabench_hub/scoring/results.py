@@ -13,7 +13,7 @@ from tsabench_hub.errors import TsabenchError
 from tsabench_hub.files import PathLike, existing_file, write_text
 from tsabench_hub.generate.recipe import NAME_PATTERN, VERSION_PATTERN
 from tsabench_hub.markup import printable
-from tsabench_hub.registry.manifest import Sha256
+from tsabench_hub.validation import Sha256
 from tsabench_hub.scoring.bootstrap import DRAWS, interval
 from tsabench_hub.validation import parse_file, validate
 

@@ -15,7 +15,7 @@ from tsabench_hub.generate.schema import INPUT_PREFIX
 from tsabench_hub.progress import progress, say
 from tsabench_hub.registry.catalogue import recipe_path
 from tsabench_hub.registry.locating import Version, locate
-from tsabench_hub.registry.manifest import Sha256
+from tsabench_hub.validation import Sha256
 from tsabench_hub.registry.references import board_digest
 from tsabench_hub.scoring.answers import ANSWER_COLUMNS, Answers
 from tsabench_hub.scoring.checking import score_again

@@ -25,6 +25,7 @@ class GAST(Model):
     role = Role.GOVERNOR
     needs = ("speed", "p_mech")
     positive = ("r", "t3_s")
+    gives_power = True
     checked_against = "PSS/E traces"
 
     def start(self, unit: Unit) -> None:

@@ -32,6 +32,7 @@ class HYGOV(Model):
     role = Role.GOVERNOR
     needs = ("speed", "p_mech")
     positive = ("temporary_r", "tr_s", "tf_s", "tw_s", "at")
+    gives_power = True
     checked_against = "PSS/E traces"
 
     def start(self, unit: Unit) -> None:

@@ -37,6 +37,7 @@ class IEEEG1(Model):
     role = Role.GOVERNOR
     needs = ("speed", "p_mech")
     positive = ("t3_s",)
+    gives_power = True
     checked_against = "its transfer function"
 
     def check(self) -> None:

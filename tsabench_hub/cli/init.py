@@ -1,0 +1,73 @@
+"""The command that checks a user's grid and writes a recipe for it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tsabench_hub.cli.common import FILE, json_option, print_json, print_table, workers_option
+from tsabench_hub.cli.grids import grid_argument
+from tsabench_hub.cores import worker_count
+from tsabench_hub.errors import TsabenchError
+from tsabench_hub.files import write_text
+
+if TYPE_CHECKING:
+    from tsabench_hub.generate.survey import Survey
+
+_SHOWN = 5
+
+
+@click.command()
+@grid_argument
+@click.option("--out", type=FILE, default="recipe.toml", show_default=True, metavar="FILE")
+@workers_option
+@json_option
+def init(grid: Any, out: Path, workers: int | None, as_json: bool) -> None:
+    """Check your grid, and write a recipe for it.
+
+    GRID is a PSS/E .raw file with --dyr. The checks are the power flow, a flat start, the modes
+    and some critical clearing times.
+    """
+    from tsabench_hub.generate.drafting import draft_recipe
+    from tsabench_hub.generate.survey import survey
+
+    if out.exists():
+        raise TsabenchError(f"{out} exists already. Move it, or name another file with --out.")
+    found = survey(grid, worker_count(workers))
+    write_text(out, draft_recipe(grid, found, out))
+    undecided = found.obstacles.omit + found.obstacles.as_load
+    if as_json:
+        drawn = {key: getattr(found, key).model_dump() for key in ("operating_points", "faults")}
+        print_json({"path": out, "ready": not undecided, **vars(found), **drawn})
+        return
+    _report(grid, found)
+    click.echo(f"Wrote {out}.")
+    if undecided:
+        click.echo("Choose in its [grid] table what to do with each model above.")
+    click.echo(f"Then run: tsabench build {out}")
+
+
+def _report(grid: Any, found: "Survey") -> None:
+    obstacles, (low, high) = found.obstacles, found.faults.clearing_time_s
+    if obstacles.unsupported:
+        rows = [[u.model, len(u.units), f"{u.mw:,.0f}"] for u in obstacles.unsupported]
+        print_table([["Model", "Units", "MW"], *rows], "Not supported (NONE: no machine model)")
+    if obstacles.breaches:
+        print_table([["Unit", "Model", "Cause"], *obstacles.breaches], "Outside a limit", 3)
+    if obstacles.omit or obstacles.as_load:
+        click.echo("The checks below leave these controllers out, and treat as loads the units")
+        click.echo("that are left without a machine model.\n")
+    size = f"{len(grid.buses.number)} buses and {len(grid.generator_names)} generators"
+    growing = sum(mode.damping_ratio < -1e-4 for mode in found.modes)
+    checks = [
+        ["Power flow", f"{size} solve, {found.voltage_change_pu:.1e} pu from the stored voltages"],
+        ["Flat start", f"no state moves by over {found.drift:.1e} in 10 s"],
+        ["Step", f"1/{1 / found.step_s:.0f} s"],
+        ["Modes", f"{growing} grow: mend the data before you build" if growing else "none grows"],
+        ["Classes", f"{found.unstable_share:.0%} unstable if cleared after {low:g} to {high:g} s"],
+    ]
+    print_table([["Check", "Result"], *checks], grid.name, text_columns=2)
+    modes = [[m.swing, f"{m.frequency_hz:.3f}", f"{100 * m.damping_ratio:.2f}"] for m in found.modes]
+    print_table([["Machines", "Frequency, Hz", "Damping, %"], *modes[:_SHOWN]], "Least damped")
+    ccts = [[bus, trip or "-", status, f"{cct_s:.3f}"] for bus, trip, cct_s, status in found.ccts]
+    print_table([["Fault bus", "Trip", "Status", "CCT, s"], *ccts[:_SHOWN]], "Some faults", 3)

@@ -1,0 +1,164 @@
+"""Checks a user's grid, and finds the ranges in which it gives balanced classes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tsabench_hub.arrays import Floats
+from tsabench_hub.dynamics.batch import Events, Physics, Recording, run_batch
+from tsabench_hub.dynamics.clearing import CAP_S, search_cct
+from tsabench_hub.dynamics.integrator import STABLE
+from tsabench_hub.dynamics.jacobian import safe_step_s
+from tsabench_hub.dynamics.modes import Mode, find_modes
+from tsabench_hub.dynamics.sites import NO_MODEL, Unsupported, known_models, unsupported
+from tsabench_hub.dynamics.system import Breach, System, system_of
+from tsabench_hub.errors import TsabenchError
+from tsabench_hub.generate.faults import FaultDraws
+from tsabench_hub.generate.recipe import Faults, GridSource, OperatingPoints, Recipe, Split
+from tsabench_hub.generate.rows import Points, RowMaker, Tally
+from tsabench_hub.grid.network import Grid
+from tsabench_hub.grid.powerflow import solve_power_flow
+from tsabench_hub.progress import say
+
+UNSTABLE_SHARE = 0.45
+_TRIAL_POINTS, _TRIAL_FAULTS = 32, 96
+_WIDTHS = (1.0, 0.5, 0.25, 0.1, 0.0)
+_LONG_FAULT_S, _MOST_TRIED_BUSES = 0.6, 512
+
+
+@dataclass(frozen=True)
+class Obstacles:
+    """What stops a grid from being simulated as it is, and the least that would get past it."""
+
+    unsupported: list[Unsupported]
+    breaches: list[Breach]
+    omit: list[str]
+    as_load: list[str]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the checks found, with the obstacles out of the way."""
+
+    obstacles: Obstacles
+    voltage_change_pu: float
+    """How far the power flow moves a voltage from its stored value."""
+    step_s: float
+    drift: float
+    """The largest change of any state in 10 s with no disturbance."""
+    modes: list[Mode]
+    """The least damped first."""
+    operating_points: OperatingPoints
+    faults: Faults
+    ccts: list[tuple[int, str | None, float, str]]
+    """For some random faults: the bus, the line opened, the CCT and its status."""
+    unstable_share: float
+
+
+def survey(grid: Grid, workers: int) -> Survey:
+    """Check the power flow, the start, the modes and some CCTs."""
+    flow = solve_power_flow(grid)
+    obstacles, grid = _clear_obstacles(grid)
+    system = system_of(grid)
+    physics = Physics(safe_step_s(system))
+    say("Checking the start and the modes.")
+    states = Recording(system.rows(system.states), frames=600)
+    frames = run_batch(system, system.base_start, Events.of(), physics, states).frames[0]
+    modes = sorted(find_modes(grid), key=lambda mode: mode.damping_ratio)
+    say("Trying faults.")
+    faults = Faults(buses=_upsetting_buses(system, physics, workers))
+    ranges, points = _widest_ranges(grid)
+    draws, random = FaultDraws(grid, faults), np.random.default_rng(0)
+    bus, branch, _ = zip(
+        *(draws.fault(Split(rows=1), -1, random) for _ in range(_TRIAL_FAULTS)), strict=True
+    )
+    events = Events.of(np.arange(_TRIAL_FAULTS) % len(points.groups), bus, branch=branch)
+    cct_s, status = search_cct(system, points.starts, events, physics, workers)
+    clearing, share = _balanced_range(np.where(status == "above_cap", np.inf, cct_s))
+    names = [*grid.branch_names, None]
+    return Survey(
+        obstacles=obstacles,
+        voltage_change_pu=float(np.abs(flow.voltage_pu - grid.buses.voltage_pu).max()),
+        step_s=physics.step_s,
+        drift=float(np.abs(frames - frames[0]).max()),
+        modes=modes,
+        operating_points=ranges,
+        faults=faults.model_copy(update={"clearing_time_s": clearing}),
+        ccts=[
+            (int(grid.buses.number[b]), names[k], float(np.nan_to_num(time_s)), str(outcome))
+            for b, k, time_s, outcome in zip(bus, branch, cct_s, status, strict=True)
+        ],
+        unstable_share=share,
+    )
+
+
+def _clear_obstacles(grid: Grid) -> tuple[Obstacles, Grid]:
+    """Omit controllers where that is enough, and otherwise treat the generator as a load."""
+
+    def choosing(omit: list[str], as_load: list[str]) -> Grid:
+        if not omit + as_load:
+            return grid
+        chosen = grid.modelling
+        more = replace(chosen, omit=(*chosen.omit, *omit), as_load=(*chosen.as_load, *as_load))
+        return replace(grid, modelling=more)
+
+    missing = unsupported(grid)
+    omit = [each.model for each in missing if each.model != NO_MODEL]
+    as_load = [NO_MODEL] if any(each.without_source for each in missing) else []
+    system = system_of(choosing(omit, as_load))
+    breaches = list(dict.fromkeys(system.start([solve_power_flow(grid)]).faults[0]))
+    for unit, model in dict.fromkeys(breach[:2] for breach in breaches):
+        if known_models()[model].offers:  # Other models of the unit may depend on it.
+            as_load.append(unit)
+        else:
+            omit.append(f"{unit} {model}")
+    return Obstacles(missing, breaches, omit, as_load), choosing(omit, as_load)
+
+
+def _upsetting_buses(system: System, physics: Physics, workers: int) -> tuple[int, ...]:
+    """The ends of lines at which a long fault loses synchronism. Empty if most of them do."""
+    branches = system.grid.branches
+    ends = np.union1d(branches.from_bus[branches.is_line], branches.to_bus[branches.is_line])
+    tried = np.sort(np.random.default_rng(0).permutation(ends)[:_MOST_TRIED_BUSES])
+    for clear_s in (_LONG_FAULT_S, CAP_S):
+        events = Events.of(fault_bus=tried, clear_s=clear_s)
+        lost = run_batch(system, system.base_start, events, physics, None, workers).status != STABLE
+        if lost.any():
+            return () if lost.mean() > 0.8 else tuple(system.grid.buses.number[tried[lost]].tolist())
+    raise TsabenchError(
+        f"{system.grid.raw}: no fault of up to {CAP_S:g} s at the end of a line loses synchronism, "
+        "so every row would be stable. Check the inertias, or start from a more loaded case."
+    )
+
+
+def _widest_ranges(grid: Grid) -> tuple[OperatingPoints, Points]:
+    """The default ranges, narrowed until most operating points solve and start at rest."""
+    usual = OperatingPoints()
+    for width in _WIDTHS:
+        narrowed = {
+            name: tuple(round(centre + width * (end - centre), 4) for end in getattr(usual, name))
+            for name, centre in (
+                ("total_load", 1), ("bus_load", 1), ("dispatch", 1), ("voltage_shift_pu", 0)
+            )
+        }  # fmt: skip
+        trial = Recipe(
+            name="trial",
+            grid=GridSource(name=grid.name),
+            operating_points=OperatingPoints.model_validate(narrowed),
+            splits=dict.fromkeys(("train", "validation", "test"), Split(rows=1)),
+        )
+        points = RowMaker(trial, grid).points("train", np.arange(_TRIAL_POINTS), 0, Tally())
+        if points and len(points.groups) >= _TRIAL_POINTS / 2:
+            return trial.operating_points, points
+    raise TsabenchError(f"{grid.raw}: no operating point near the stored one starts at rest.")
+
+
+def _balanced_range(cct_s: Floats) -> tuple[tuple[float, float], float]:
+    """The range of clearing times whose share of unstable rows is nearest to the aim."""
+    cct_s = cct_s[~np.isnan(cct_s)]
+    low, high = np.triu_indices(101, 2)
+    low, high = low / 100, high / 100
+    share = np.clip((high[:, None] - cct_s) / (high - low)[:, None], 0, 1).mean(axis=1)
+    # Among ranges that balance, take one that starts near a real breaker's 50 ms.
+    best = np.argmin(np.abs(share - UNSTABLE_SHARE) + 0.25 * np.abs(low - 0.05))
+    return (float(low[best]), float(high[best])), float(share[best])
