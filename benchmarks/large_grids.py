@@ -1,5 +1,7 @@
 """The 500-bus grid beside ANDES, and time against size: `python -m benchmarks.large_grids`."""
 
+from typing import Any
+
 import numpy as np
 
 import tsabench_hub as tsa
@@ -8,32 +10,51 @@ from tsabench_hub.dynamics.system import system_of
 from tsabench_hub.generate.recipe import read_recipe
 from tsabench_hub.registry.catalogue import catalogue
 
-FAULTS, ROUNDS, TIMED_RUNS = 100, 5, 320
+FAULTS, ROUNDS, TIMED_RUNS, NEAR_S = 100, 5, 320, 0.025
 
 
 def beside_andes() -> None:
     """Random faults, at the buses and clearing times of `tsa-activsg500`, in turns."""
     grid, random = public_case("activsg500"), np.random.default_rng(0)
     drawn = read_recipe(catalogue()["tsa-activsg500"]).faults
-    buses, times = random.choice(drawn.buses, FAULTS), random.uniform(*drawn.clearing_time_s, FAULTS)
+    buses, times = (
+        random.choice(drawn.buses, FAULTS),
+        random.uniform(*drawn.clearing_time_s, FAULTS),
+    )
     faults = list(zip(buses.tolist(), times.tolist(), strict=True))
     cases = [{"fault_bus": bus, "clear_s": clear_s} for bus, clear_s in faults]
     runs = tsa.simulate(grid, contingencies=cases)
     stable = [case for case, run in zip(cases, runs, strict=True) if run.status == "stable"]
     timed = (stable * TIMED_RUNS)[:TIMED_RUNS]
+    job: dict[str, Any] = {"raw": str(grid.raw), "dyr": str(grid.dyr)}
     ours, theirs = [], []
     for share in np.array_split(np.arange(FAULTS), ROUNDS):
-        job = {"raw": str(grid.raw), "dyr": str(grid.dyr), "faults": [faults[k] for k in share]}
-        theirs += run_peer("peer_andes.py", job)
-        ours.append(seconds(lambda: tsa.simulate(grid, contingencies=timed, workers=1)) / len(timed))
-    for case, run, peer in zip(cases, runs, theirs, strict=True):
-        if run.status != peer["status"]:
-            print(f"{case}: {run.status} here, but ANDES gives {peer}")
-    agreeing = sum(run.status == peer["status"] for run, peer in zip(runs, theirs, strict=True))
-    print(f"{agreeing} of {FAULTS} labels agree. {len(stable)} of ours are stable.")
+        theirs += run_peer("peer_andes.py", job | {"faults": [faults[k] for k in share]})
+        ours.append(
+            seconds(lambda: tsa.simulate(grid, contingencies=timed, workers=1)) / TIMED_RUNS
+        )
     peer_s = float(np.median([peer["seconds"] for peer in theirs if peer["status"] == "stable"]))
     report("A stable 10 s activsg500 run", float(np.median(ours)), "ANDES 2.0.0", peer_s, 300)
-    assert agreeing >= 0.98 * FAULTS
+    labels = np.array([run.status for run in runs])
+    peers = np.array([peer["status"] for peer in theirs], object)
+    print(f"{len(stable)} of ours are stable. ANDES fails on {(peers == 'failed').sum()}.")
+    print(f"At its defaults, {(labels == peers).sum()} of {FAULTS} labels agree.")
+
+    # Its default step is too long for a fault near the boundary, on whichever side it came out.
+    cct_s = [tsa.critical_clearing_time(grid, fault_bus=bus).cct_s for bus in buses.tolist()]
+    again = np.flatnonzero((np.abs(np.array(cct_s) - times) < NEAR_S) | (peers == "failed"))
+    finer = job | {
+        "faults": [faults[k] for k in again],
+        "step_s": 1 / 120,
+        "power_over_speed": True,
+    }
+    peers[again] = [peer["status"] for peer in run_peer("peer_andes.py", finer)]
+    print(
+        f"With {len(again)} run again at 1/120 s and PSS/E's shaft, {(labels == peers).sum()} do."
+    )
+    for k in np.flatnonzero(labels != peers):
+        print(f"  {cases[k]}, CCT {cct_s[k]:.3f} s: {labels[k]} here, {peers[k]} in ANDES")
+    assert (labels == peers).mean() >= 0.98
     assert 30 <= len(stable) <= FAULTS - 30
 
 
@@ -49,7 +70,8 @@ def time_against_size() -> None:
         states = len(system_of(grid).states)
         print(
             f"{name}: {len(grid.generator_names)} units, {states} states, 1/{1 / step_s:.0f} s, "
-            f"{1e3 * run_s:.2f} ms a run, {1e9 * run_s * step_s / 10 / states:.1f} ns a state's step"
+            f"{1e3 * run_s:.2f} ms a run, "
+            f"{1e9 * run_s * step_s / 10 / states:.1f} ns a state's step"
         )
 
 

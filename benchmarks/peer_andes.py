@@ -1,7 +1,8 @@
 """Runs faults in ANDES, and times the integration alone.
 
 It keeps its defaults but for what would change the answer. It would stop at 180 degrees, ignore
-remote regulation and reactive limits, and count machines that are out of service.
+remote regulation and reactive limits, and count machines that are out of service. It also
+gets a better first guess at each switching, which changes no equation.
 """
 
 import json
@@ -11,9 +12,48 @@ from typing import Any
 
 import andes
 import numpy as np
+from scipy.sparse import csc_array, diags_array
+from scipy.sparse.linalg import spsolve
 
 _FAULT_AT_S = 0.01
-_CHECK_EVERY_S = 0.5
+
+
+def guess_voltages(system: Any) -> None:
+    """Start Newton's method from the linear network's solution, on ANDES's own data and states."""
+    bus, loads, units, fault = system.Bus, system.PQ, system.GENROU, system.Fault
+    lines = system.build_ybus()
+    shunts, currents = np.zeros((2, bus.n), complex)
+    turn, norton = np.exp(1j * (units.delta.v - np.pi / 2)), units.u.v / (1j * units.xd2.v)
+    internal, at = units.psi2q.v + 1j * units.psi2d.v, bus.idx2uid(units.bus.v)
+    np.add.at(shunts, bus.idx2uid(loads.bus.v), loads.u.v * (loads.Req.v - 1j * loads.Xeq.v))
+    np.add.at(shunts, bus.idx2uid(fault.bus.v), fault.uf.v / (1j * fault.xf.v))
+    np.add.at(shunts, at, norton)
+    np.add.at(currents, at, norton * internal * turn)
+    matrix = csc_array((np.ravel(lines.V), (np.ravel(lines.I), np.ravel(lines.J))))
+    voltage = spsolve(matrix + diags_array(shunts, format="csc"), currents)
+    terminal = voltage[at] / turn * units.u.v
+    current = (internal - terminal) * norton
+    for variable, values in (
+        (bus.v, np.abs(voltage)), (bus.a, np.angle(voltage)), (units.vd, terminal.real),
+        (units.vq, terminal.imag), (units.Id, current.real), (units.Iq, current.imag),
+    ):  # fmt: skip
+        system.dae.y[variable.a] = values
+    system.vars_to_models()
+
+
+def guess_at_switching(system: Any) -> None:
+    """From ANDES's own guess, a fifth of long faults on a large grid end at zero volts or fail."""
+
+    def then_guess(switch: Any) -> Any:
+        def switch_and_guess(is_time: Any) -> bool:
+            if switched := bool(switch(is_time)):
+                guess_voltages(system)
+            return switched
+
+        return switch_and_guess
+
+    for timer in (system.Fault.tf, system.Fault.tc):
+        timer.callback = then_guess(timer.callback)
 
 
 def run(job: dict[str, Any], bus: int, clear_s: float) -> dict[str, Any]:
@@ -28,19 +68,22 @@ def run(job: dict[str, Any], bus: int, clear_s: float) -> dict[str, Any]:
     system.setup()
     system.PFlow.run()
     settings, machines = system.TDS.config, system.GENROU
-    settings.no_tqdm, settings.criteria = 1, 0
+    settings.no_tqdm, settings.ddelta_limit = 1, 360
     settings.tstep = job.get("step_s", settings.tstep)
+    settings.tf = job.get("horizon_s", 10) + _FAULT_AT_S
     system.TDS.init()
-    running, seconds, horizon_s = machines.u.v > 0, 0.0, job.get("horizon_s", 10)
-    for end_s in np.arange(_CHECK_EVERY_S, horizon_s + 1e-9, _CHECK_EVERY_S):
-        settings.tf = end_s + _FAULT_AT_S
-        began = time.perf_counter()
-        whole = system.TDS.run()
-        seconds += time.perf_counter() - began
-        angles = np.degrees(system.dae.ts.x[:, machines.delta.a[running]])
-        if (spread_deg := float(np.ptp(angles, axis=1).max())) > 360 or not whole:
-            break
-    found = {
+    guess_at_switching(system)
+    if job.get("power_over_speed"):  # PSS/E's P / speed, to first order, is this much damping.
+        turbines = np.isin(machines.idx.v, [*system.HYGOV.syn.v, *system.GAST.syn.v])
+        machines.D.v[turbines] += machines.tm0.v[turbines]
+    running = machines.delta.a[machines.u.v > 0]
+    system.SynGen.delta_addr, settings.check_conn = running, 0
+    began = time.perf_counter()
+    whole = system.TDS.run()
+    seconds = time.perf_counter() - began
+    angles = np.degrees(system.dae.ts.x[:, running])
+    spread_deg = float(np.ptp(angles, axis=1).max())
+    found: dict[str, Any] = {
         "seconds": seconds,
         "spread_deg": spread_deg,
         "status": "unstable" if spread_deg > 360 else "stable" if whole else "failed",
@@ -61,5 +104,5 @@ def run(job: dict[str, Any], bus: int, clear_s: float) -> dict[str, Any]:
 if __name__ == "__main__":
     andes.config_logger(stream_level=50, file=False)
     asked = json.load(sys.stdin)
-    run({**asked, "horizon_s": _CHECK_EVERY_S}, *asked["faults"][0])
+    run({**asked, "horizon_s": 0.5}, *asked["faults"][0])
     print(json.dumps([run(asked, *fault) for fault in asked["faults"]]))

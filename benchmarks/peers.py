@@ -15,7 +15,7 @@ from tsabench_hub.grid.network import Grid
 
 _HERE = Path(__file__).parent
 _ENVIRONMENT = _HERE.parent / ".venv-peers"
-_PACKAGES = ["andes==2.0.0", "fast-vmdpy[accelerate]==0.1.0"]
+_PACKAGES = ["andes==2.0.0", "dpsim==1.4.0", "fast-vmdpy[accelerate]==0.1.0"]
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -55,5 +55,7 @@ def public_case(name: str) -> Grid:
     """The raw and dyr files in the folder `name` of $TSABENCH_GRIDS."""
     if "TSABENCH_GRIDS" not in os.environ:
         raise SystemExit("Set TSABENCH_GRIDS to a folder with a subfolder for each public case.")
-    files = {path.suffix.lower(): path for path in Path(os.environ["TSABENCH_GRIDS"], name).iterdir()}
+    files = {
+        path.suffix.lower(): path for path in Path(os.environ["TSABENCH_GRIDS"], name).iterdir()
+    }
     return load_grid(files[".raw"], files[".dyr"])

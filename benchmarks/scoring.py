@@ -14,8 +14,8 @@ from benchmarks.peers import report, seconds
 from tsabench_hub.registry.locating import locate
 from tsabench_hub.scoring.answers import Answers, read_answers
 from tsabench_hub.scoring.bootstrap import DRAWS, interval
-from tsabench_hub.scoring.tasks import score_task
-from tsabench_hub.tables import write_csv
+from tsabench_hub.scoring.figures import score_task
+from tsabench_hub.writing import write_csv
 
 DATASET, ENTRIES = "tsa-ieee39", 500
 

@@ -19,7 +19,9 @@ os.environ.update(
     HF_HUB_DISABLE_PROGRESS_BARS="1",
     HF_DATASETS_DISABLE_PROGRESS_BARS="1",
     HF_UPDATE_DOWNLOAD_COUNTS="0",
-    TSABENCH_STORE=str(SCRATCH / "store"),
+    # CI builds the mini dataset beforehand, from the wheel and for another CPU.
+    TSABENCH_STORE=os.environ.get("TSABENCH_TEST_STORE", str(SCRATCH / "store")),
+    TSABENCH_GRIDS=str(Path(__file__).parents[2] / "shared" / "cases"),  # Never a download.
 )
 for inherited in ("TSABENCH_NAMESPACE", "HF_HUB_OFFLINE", "HF_HUB_CACHE", "HF_DATASETS_CACHE"):
     os.environ.pop(inherited, None)

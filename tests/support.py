@@ -1,5 +1,6 @@
 """What several test files use."""
 
+import functools
 import json
 import re
 import sys
@@ -66,6 +67,16 @@ def shared(*parts):
     if not path.exists():
         pytest.skip(f"the reference data {'/'.join(parts)} is not beside the checkout")
     return path
+
+
+@functools.cache
+def _public_files(case):
+    files = {path.suffix.lower(): path for path in shared("cases", case).iterdir()}
+    return load_grid(files[".raw"], files[".dyr"])
+
+
+def public_grid(case, **choices):
+    return load_grid(_public_files(case), **choices)
 
 
 def edited(text, *changes):

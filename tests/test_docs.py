@@ -6,7 +6,7 @@ import shlex
 import pytest
 from support import ROOT, cli
 
-from tsabench_hub.dynamics.sites import known_models
+from tsabench_hub.dynamics.records import known_models
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w+)(?: (\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)

@@ -3,8 +3,9 @@
 import csv
 import io
 import itertools
+import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,15 +18,16 @@ import pyarrow.parquet as pq
 
 from tsabench_hub.arrays import Floats, Ints
 from tsabench_hub.errors import TsabenchError, nearest
-from tsabench_hub.files import PathLike, existing_file, read_text, replacing
-from tsabench_hub.markup import spreadsheet_text
+from tsabench_hub.files import PathLike, existing_file, read_text
 
 LIMIT_MB = 500
 MOST_COLUMNS = 10_000
 _MOST_TITLE_LINES = 100
+PARQUET = (".parquet", ".pq")
 _SEPARATORS = ",;\t|"
 _CELLS_A_BLOCK = 200_000
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_CODE = r"^\s*0\d|^\s*\d{16,}\s*$"  # Digits that a float would change.
 _MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
 
 
@@ -46,7 +48,7 @@ def column_key(title: str) -> str:
 class Table:
     """Columns by `column_key`. Those of a CSV file are text until they are asked for."""
 
-    path: Path
+    path: Path | str
     titles: dict[str, str]
     columns: dict[str, pa.ChunkedArray]
     lines: Ints | None = None
@@ -68,12 +70,27 @@ class Table:
                 f"{self.path}: '{key}' must hold single values, not {kind}."
             ) from None
 
+    def holds_lists(self, key: str) -> bool:
+        """Whether each cell of a column is a list, as in Parquet it can be."""
+        kind = self.columns[key].type
+        return bool(pa.types.is_nested(getattr(kind, "storage_type", kind)))
+
     def holds_words(self, key: str) -> bool:
         """Whether a column has text and not a single number."""
         text = self.text(key)
-        numeric = pc.match_substring_regex(pc.replace_substring(text, ",", "."), _NUMBER)
+        numeric = pc.match_substring_regex(pc.replace_substring(text, ",", "."), NUMBER)
         missing = _is_missing(text)
         return not pc.any(numeric).as_py() and not pc.all(missing).as_py()
+
+    def typed(self, key: str) -> pa.ChunkedArray | pa.Array:
+        """A column for writing out again: as numbers if nothing is lost by that, else as it is."""
+        column = self.columns[key]
+        if self.lines is None or pc.any(pc.match_substring_regex(column, _CODE)).as_py():
+            return column
+        try:
+            return pa.array(self.numbers(key), from_pandas=True)
+        except TsabenchError:
+            return column
 
     def numbers(self, key: str) -> Floats:
         """A column as numbers, NaN where a cell is missing. Decimal commas are understood."""
@@ -84,7 +101,7 @@ class Table:
             if not pc.any(pc.match_substring(text, ".")).as_py():
                 text = pc.replace_substring(text, ",", ".")
             missing = _is_missing(text)
-            row = pc.index(pc.or_(missing, pc.match_substring_regex(text, _NUMBER)), False).as_py()
+            row = pc.index(pc.or_(missing, pc.match_substring_regex(text, NUMBER)), False).as_py()
             if row >= 0:
                 raise TsabenchError(
                     f"{self.place(row)}: {self.titles[key]} must be a plain number, "
@@ -106,22 +123,46 @@ def read_table(
     path = existing_file(path, LIMIT_MB)
     if path.suffix.lower() in (".xls", ".xlsx", ".ods"):
         raise TsabenchError(f"{path}: save the sheet as CSV first.")
-    if path.suffix.lower() in (".parquet", ".pq"):
+    if path.suffix.lower() in PARQUET:
         table = _read_parquet(path)
     else:
         try:
             table = _read_csv(path, required, is_header or (lambda keys: set(required) <= {*keys}))
         except csv.Error as error:
             raise TsabenchError(f"{path}: this is not a CSV file: {error}.") from None
+    return _with_columns(table, required)
+
+
+def as_table(source: Any, required: Sequence[str]) -> Table:
+    """The table in a file, a data frame or a `datasets.Dataset`."""
+    if isinstance(source, str | os.PathLike):
+        return read_table(source, required)
+    table = source
+    if not isinstance(source, Table):
+        name = f"The {type(source).__name__}"
+        try:
+            if hasattr(source, "with_format"):
+                data = source.with_format("arrow")[:]
+            else:
+                data = pa.table(
+                    source.reset_index(drop=True) if hasattr(source, "iloc") else source
+                )
+        except (pa.ArrowException, TypeError, ValueError, KeyError) as error:
+            raise TsabenchError(f"{name} is not a table with named columns: {error}") from None
+        table = _table(name, data.column_names, data.columns, None)
+    return _with_columns(table, required)
+
+
+def _with_columns(table: Table, required: Sequence[str]) -> Table:
     for key in required:
         if key not in table.columns:
-            raise _missing_column(path, key, list(table.titles.values()))
+            raise _missing_column(table.path, key, list(table.titles.values()))
     if not table.columns or not len(table):
-        raise TsabenchError(f"{path}: the table has no rows.")
+        raise TsabenchError(f"{table.path}: the table has no rows.")
     return table
 
 
-def _missing_column(path: Path, key: str, titles: list[str]) -> TsabenchError:
+def _missing_column(path: Path | str, key: str, titles: list[str]) -> TsabenchError:
     found = nearest(key, [title.strip()[:40] for title in titles[:MOST_COLUMNS]], likeness=0.3)
     hint = f" Did you mean '{key}' where it says '{found}'?" if found else ""
     return TsabenchError(f"{path}: the column '{key}' is missing.{hint}")
@@ -183,7 +224,7 @@ def _read_csv(path: Path, required: Sequence[str], is_header: Callable[[list[str
 
 
 def _table(
-    path: Path, titles: list[str], columns: list[pa.ChunkedArray], lines: Ints | None
+    path: Path | str, titles: list[str], columns: list[pa.ChunkedArray], lines: Ints | None
 ) -> Table:
     table = Table(path, {}, {}, lines)
     for title, column in zip(titles, columns, strict=True):
@@ -192,18 +233,3 @@ def _table(
                 raise TsabenchError(f"{path}: the column '{title.strip()}' appears twice.")
             table.titles[key], table.columns[key] = title.strip(), column
     return table
-
-
-def write_csv(path: PathLike, columns: Mapping[str, Any]) -> None:
-    """Write arrays or lists as a whole CSV file, in which no text is a formula."""
-    safe = {
-        spreadsheet_text(title): values
-        if isinstance(values, np.ndarray) and values.dtype.kind in "fiub"
-        else [spreadsheet_text(value) if isinstance(value, str) else value for value in values]
-        for title, values in columns.items()
-    }
-    header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(safe)
-    with replacing(path) as side, side.open("wb") as file:
-        file.write(header.getvalue().encode())
-        pyarrow.csv.write_csv(pa.table(safe), file, pyarrow.csv.WriteOptions(include_header=False))

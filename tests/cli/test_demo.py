@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support import cli, cli_json, rows_of
+from support import cli, cli_json, rows_of, shared
 
 from benchmarks.labels import changed_labels
 from tsabench_hub.files import sha256
+from tsabench_hub.generate.recipe import read_recipe
 from tsabench_hub.registry.catalogue import catalogue
 from tsabench_hub.registry.identity import agreement
 from tsabench_hub.registry.locating import open_folder
@@ -53,6 +54,8 @@ def test_the_mini_dataset_matches_its_committed_fingerprint(mini):
 
 @pytest.mark.parametrize("name", catalogue())
 def test_each_committed_card_is_for_its_current_recipe(name):
+    if read_recipe(catalogue()[name]).grid.download:
+        shared("cases")
     plan = Plan.read(catalogue()[name])
     reference = reference_manifest(name, plan.recipe.version.split(".")[0])
     assert changed_keys(reference, plan.stored_recipe, plan.grid_hashes) == {}

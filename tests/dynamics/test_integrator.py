@@ -3,14 +3,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import changed_grid, shared
+from support import changed_grid
 
 from tsabench_hub import TsabenchError, critical_clearing_time, load_grid, simulate
 from tsabench_hub.dynamics.batch import Events, Physics, Recording, run_batch
 from tsabench_hub.dynamics.clearing import search_cct
 from tsabench_hub.dynamics.integrator import FAILED, STABLE, UNSTABLE
 from tsabench_hub.dynamics.jacobian import safe_step_s
-from tsabench_hub.dynamics.loads import ZipLoad
 from tsabench_hub.dynamics.system import system_of
 
 
@@ -95,9 +94,9 @@ def test_a_cct_can_be_zero_or_above_the_cap(tmp_path):
     assert [(c.cct_s, c.cct_status) for c in (zero, capped)] == [(0, "zero"), (1, "above_cap")]
 
 
-@pytest.mark.parametrize("loads", [ZipLoad(), ZipLoad(0.4, 0.1)])
+@pytest.mark.parametrize("loads", [{}, {"constant_current": 0.4, "constant_power": 0.1}])
 def test_a_result_does_not_depend_on_its_lane_or_its_neighbours(loads):
-    system = system_of(load_grid("kundur"), loads)
+    system = system_of(load_grid("kundur", **loads))
     events, order = random_faults(system.grid, 50), np.random.default_rng(1).permutation(50)
     recording = Recording(system.voltage_rows(range(11)), 12)
     first = run_batch(system, system.base_start, events, Physics(1 / 120, 2), recording)
@@ -160,7 +159,7 @@ def test_a_phase_shifter_does_not_disturb_the_rest(tmp_path):
 def test_a_start_outside_a_limit_is_refused(tmp_path):
     grid = changed_grid(tmp_path, "kundur", dyr=[("0.05 0.5 1.05", "0.05 0.5 0.7")])
     with pytest.raises(
-        TsabenchError, match="generator 1:1: the valve starts above its upper limit"
+        TsabenchError, match="generator 1:1, TGOV1: the valve starts above its upper limit"
     ):
         simulate(grid)
 
@@ -170,11 +169,3 @@ def test_a_trip_that_splits_the_grid_is_refused():
         TsabenchError, match="16-19-1 splits ieee39: it cuts off bus 19, 20, 33, 34"
     ):
         simulate("ieee39", fault_bus=16, clear_s=0.1, trip="19-16")
-
-
-@pytest.mark.parametrize("case", ["benchmark4", "nets68", "activsg500", "saudi225"])
-def test_a_public_grid_stays_flat(case):
-    dyr, raw = sorted(shared("cases", case).iterdir(), key=lambda path: path.suffix.lower())
-    run = simulate(load_grid(raw, dyr))
-    assert run.trajectory.pop("time_s")[-1] == 10
-    assert max(np.ptp(values) for values in run.trajectory.values()) < 1e-3

@@ -12,7 +12,7 @@ from tsabench_hub.dynamics.device import Site, Start, Unit
 from tsabench_hub.dynamics.models.gencls import GENCLS
 from tsabench_hub.dynamics.models.ieeest import IEEEST
 from tsabench_hub.dynamics.models.tgov1 import TGOV1
-from tsabench_hub.dynamics.sites import known_models
+from tsabench_hub.dynamics.records import known_models
 from tsabench_hub.dynamics.system import system_of
 
 S = 2j * np.pi * np.logspace(-2, 1, 13)

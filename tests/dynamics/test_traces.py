@@ -11,7 +11,7 @@ from support import SHARED, shared
 from tsabench_hub import load_grid
 from tsabench_hub.dynamics.batch import Events, Physics, Recording, run_batch
 from tsabench_hub.dynamics.jacobian import safe_step_s
-from tsabench_hub.dynamics.sites import known_models
+from tsabench_hub.dynamics.records import known_models
 from tsabench_hub.dynamics.system import System
 
 CASES = {
@@ -65,7 +65,9 @@ def lost_power(system, table):
 def run_losing(system, case, time_s, lost):
     """As `run`, with a conductance at the load that draws the power `lost`."""
     grid, starts = system.grid, system.base_start
-    trip = Events.of(branch=grid.find_branch("{from_bus}-{to_bus}-{circuit}".format(**case["event"])))
+    trip = Events.of(
+        branch=grid.find_branch("{from_bus}-{to_bus}-{circuit}".format(**case["event"]))
+    )
     load, rows = grid.buses.load_pu.real.sum(axis=1).argmax(), np.arange(len(system.row))
     times, frames = [0.0], [starts.values[0]]
     for end_s in time_s[time_s > 1e-9]:
@@ -128,7 +130,9 @@ def misses(system, time_s, expected, times, frames):
         t: TOLERANCES.get(t.split(":")[0], 0.03 * np.ptp(expected[t]) + rounding[t])
         for t in expected
     }
-    return {title: (error, allowed[title]) for title, error in errors.items() if error > allowed[title]}
+    return {
+        title: (error, allowed[title]) for title, error in errors.items() if error > allowed[title]
+    }
 
 
 @pytest.mark.parametrize("name", [name for name in OURS if name != UNBALANCED])

@@ -170,3 +170,19 @@ def test_a_vmd_variant_is_like_its_original_but_no_copy(ringing, config, frames)
     assert original.shape == (400, 4, frames)
     low, middle = np.percentile(correlation(original, variant), [5, 50])
     assert (low >= 0.95, 0.98 <= middle < 0.9999) == (True, True)
+
+
+def test_guided_rows_share_a_contingency_and_straddle_its_cct(tmp_path):
+    guided = "train = { rows = 400, around_cct = { rows = 2, spread_s = 0.02 } }"
+    faults = "buses = [5, 7]\nheld_out_buses"
+    path = write_recipe(tmp_path, ("train = { rows = 302 }", guided), ("held_out_buses", faults))
+    plan = Plan.read(path)
+    rows = RowMaker(plan.recipe, plan.grid).rows("train", range(100))[0].to_pandas()
+    early, late = rows[::2].reset_index(), rows[1::2].reset_index()
+    shared = ["group", "fault_bus", "tripped_branch", "cct_s"]
+    assert early[shared].equals(late[shared])
+    assert set(rows["fault_bus"]) == {5, 7}
+    assert (early["margin_s"] > 0).all()
+    assert (late["margin_s"] < 0).all()
+    assert rows["margin_s"].abs().mean() == pytest.approx(0.02, rel=0.15)
+    assert abs(early["margin_s"].corr(late["margin_s"])) < 0.25

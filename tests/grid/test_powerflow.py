@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import changed_grid, shared
+from support import changed_grid, public_grid, shared
 
 from tsabench_hub import TsabenchError, load_grid
 from tsabench_hub.grid.powerflow import solve_power_flow
@@ -23,15 +23,22 @@ def test_a_flat_start_reaches_the_stored_solution(name):
     assert_solves_to_stored_voltages(grid, replace(grid, buses=flat))
 
 
-@pytest.mark.parametrize("case", ["benchmark4", "nets68", "activsg500", "activsg2000", "saudi225"])
+@pytest.mark.parametrize(
+    "case",
+    ["benchmark4", "nets68", "activsg500", "activsg2000", "saudi225", "wecc240", "wecc240-v34"],
+)
 def test_public_cases_solve_to_the_voltages_that_psse_stored(case):
-    (raw,) = [f for f in shared("cases", case).iterdir() if f.suffix.lower() == ".raw"]
-    assert_solves_to_stored_voltages(load_grid(raw))
+    assert_solves_to_stored_voltages(public_grid(case))
+
+
+def test_a_solved_case_keeps_an_output_that_is_stored_beyond_its_limit(tmp_path):
+    grid = changed_grid(tmp_path, "kundur", raw=[("234.589,  540.0", "234.589,  200.0")])
+    assert_solves_to_stored_voltages(grid)
 
 
 def test_a_unit_at_its_reactive_limit_lets_go_of_its_voltage(tmp_path):
     flow = solve_power_flow(
-        changed_grid(tmp_path, "kundur", raw=[("234.589,  540.0", "234.589,  200.0")])
+        changed_grid(tmp_path, "kundur", raw=[("234.589,  540.0", "300.0,  200.0")])
     )
     assert flow.generation_pu[1].imag == pytest.approx(2.0)
     assert flow.voltage_pu[1] < 1.005
@@ -101,3 +108,28 @@ def test_a_zero_impedance_branch_ties_its_buses(tmp_path):
     flow = solve_power_flow(changed_grid(tmp_path, "wscc9", raw=[("0.00850, 0.07200", "0, 0")]))
     assert flow.voltage_pu[6] == pytest.approx(flow.voltage_pu[7], abs=1e-5)
     assert flow.angle_rad[6] == pytest.approx(flow.angle_rad[7], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "refusal"),
+    [
+        ("RTS_30.raw", None),
+        ("RTS-GMLC.RAW", None),
+        ("240busWECC_2018_PSS33.raw", None),
+        ("case4_zero_impedance_3wt.raw", None),
+        ("frankenstein_00_2.raw", None),
+        ("isolated_bus_test.raw", None),
+        ("synthetic_data_v30.raw", "DC line"),
+        ("frankenstein_70.raw", "(?s)VSC DC line.*FACTS device.*swing bus"),
+        ("case16_all_components.raw", "(?s)DC line.*FACTS device.*impedance correction"),
+        ("case14_zero_impedance_branch.raw", "(?s)swing bus.*type 1 bus"),
+    ],
+)
+def test_every_other_sample_solves_or_is_refused_by_its_equipment(name, refusal):
+    path = shared("cases", "raw-samples", name)
+    if refusal:
+        with pytest.raises(TsabenchError, match=refusal):
+            load_grid(path)
+    else:
+        flow = solve_power_flow(load_grid(path))
+        assert 0 <= flow.generation_pu.real.sum() / flow.load_pu.real.sum() - 1 < 0.1

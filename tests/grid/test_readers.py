@@ -87,7 +87,7 @@ def test_a_raw_file_cut_short_is_refused(tmp_path):
         ([("  1 'SEXS'   1", "  1 'SEXS'   2")], r"no generator 1:2. Did you mean '1:1'"),
         ([("  2 'SEXS'", "  1 'SEXS'")], r"line 6, SEXS: 1:1 already has SEXS, on line 2"),
         ([("'IEEEST' 1  1", "'IEEEST' 1  2")], r"input code 2 is not supported"),
-        ([("  1 'GENROU'", "/ ")], r"no machine model for 1 running units: 1:1"),
+        ([("  1 'GENROU'", "/ ")], r"no machine model \(NONE\): 1 units, 700 MW \(1:1\)"),
     ],
 )
 def test_bad_or_unsupported_models_are_refused_by_name(tmp_path, changes, message):

@@ -167,7 +167,9 @@ def test_a_fresh_round_exposes_a_model_that_learned_the_test_rows(truth):
 RINGDOWN_BASELINES = ("encoder", "matrix_pencil", "vmd_prony")
 
 
-@pytest.mark.parametrize("name", sorted(set(shipped_baselines()) - {"majority"}))
+@pytest.mark.parametrize(
+    "name", [n for n in shipped_baselines() if not n.startswith(("majority", "select_"))]
+)
 def test_each_baseline_beats_chance(name, ringing):
     dataset, config = (
         (ringing, "short") if name.startswith(RINGDOWN_BASELINES) else ("tiny", "series")

@@ -7,9 +7,9 @@ import re
 from tsabench_hub.board.view import BOUNDARY, lines, question, split_names
 from tsabench_hub.markup import markdown_text, printable, spreadsheet_text
 from tsabench_hub.scoring.ranking import Board, Standing
-from tsabench_hub.scoring.results import Result, TaskName
+from tsabench_hub.scoring.results import Result
 from tsabench_hub.scoring.rounds import Round
-from tsabench_hub.scoring.tasks import TASKS
+from tsabench_hub.scoring.tasks import TASKS, TaskName
 
 RANK_RULE = (
     "An entry's rank is one more than the number of verified entries that beat it in at least "
@@ -29,7 +29,7 @@ def cells(board: Board, track: str, rounds: dict[str, Round]) -> list[list[str]]
     """A track's table as plain text, header first."""
     task, entries = TASKS[board.task], lines(board, track, rounds)
     table = [["Rank", "Entry", f"{task.title}, {task.unit}", "95% interval", "Boundary"]]
-    table[0] += [f"{task.risk_title}, %", "Latency, ms", "Drop"]
+    table[0] += [f"{task.aside_title}, %", "Latency, ms", "Drop"]
     for line in entries:
         row, latency = line.row, line.row.result.submission.latency_ms
         table.append(
@@ -39,7 +39,7 @@ def cells(board: Board, track: str, rounds: dict[str, Round]) -> list[list[str]]
                 task.show(row.figures.score),
                 " to ".join(map(task.show, row.figures.interval)),
                 task.show(line.boundary),
-                percent(line.risk),
+                percent(line.aside),
                 "-" if latency is None else f"{latency:.2g}",
                 task.show(line.drop),
             ]
@@ -78,7 +78,7 @@ def csv_text(board: Board, rounds: dict[str, Round]) -> str:
         "low",
         "high",
         *split_names(board),
-        task.risk,
+        task.aside,
         "latency_ms",
         "round_drop",
     ]
@@ -89,7 +89,12 @@ def csv_text(board: Board, rounds: dict[str, Round]) -> str:
             words = [
                 spreadsheet_text(text) for text in (result.entrant.name, result.entrant.authors)
             ]
-            numbers = [row.figures.score, *row.figures.interval, *line.by_split.values(), line.risk]
+            numbers = [
+                row.figures.score,
+                *row.figures.interval,
+                *line.by_split.values(),
+                line.aside,
+            ]
             numbers += [result.submission.latency_ms, line.drop]
             rounded = [None if number is None else round(number, 6) for number in numbers]
             writer.writerow([track, row.rank, *words, result.verified, *rounded])
@@ -99,7 +104,7 @@ def csv_text(board: Board, rounds: dict[str, Round]) -> str:
 def result_cells(result: Result, name: TaskName) -> list[list[str]]:
     """One task of a result by split, as plain text, header first and mean last."""
     task, figures = TASKS[name], result.tasks[name]
-    rates = {task.risk: task.risk_title}
+    rates = {task.aside: task.aside_title}
     if name == "status":
         rates |= {"false_alarm_rate": "False alarms", "auroc": "AUROC"}
     table = [

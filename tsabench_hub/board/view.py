@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tsabench_hub.scoring.ranking import Board, Row
 from tsabench_hub.scoring.results import WEB_ADDRESS
 from tsabench_hub.scoring.rounds import Round
-from tsabench_hub.scoring.tasks import TASKS
+from tsabench_hub.scoring.tasks import SELECTIONS, TASKS
 
 BOUNDARY = "test_boundary"
 QUESTIONS = {
@@ -23,7 +23,7 @@ class Line:
 
     row: Row
     by_split: dict[str, float | None]
-    risk: float | None
+    aside: float | None
     drop: float | None
     """How much worse it scored in the latest fresh round."""
     command: str
@@ -40,6 +40,10 @@ def split_names(board: Board) -> list[str]:
 
 def question(board: Board) -> str:
     """What a model on this board is asked."""
+    if board.task in SELECTIONS:
+        return (
+            f"Which {SELECTIONS[board.task]:.0%} of the training rows teach a fixed MLP the most?"
+        )
     small_signal = board.task == "damping" or bool(
         board.reference and board.reference.recipe["small_signal"]
     )
@@ -58,7 +62,7 @@ def lines(board: Board, track: str, rounds: dict[str, Round]) -> list[Line]:
             Line(
                 row=row,
                 by_split={s: row.figures.splits.get(s, {}).get(task.metric) for s in splits},
-                risk=row.figures.mean(task.risk),
+                aside=row.figures.mean(task.aside),
                 drop=task.drop(row.figures.score, fresh),
                 command=_command(row),
             )

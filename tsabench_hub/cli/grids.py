@@ -18,7 +18,6 @@ from tsabench_hub.cli.common import (
     workers_option,
 )
 
-
 _MODELLING = ("dyr", "omit", "as_load", "constant_current", "constant_power")
 
 
@@ -97,9 +96,7 @@ def _summary(run: Any) -> dict[str, Any]:
     "--out", type=FILE, metavar="FILE", help="A CSV of the trajectory, or of the list's outcomes."
 )
 @workers_option
-def simulate(
-    grid: Any, plot: Path | None, out: Path | None, as_json: bool, **event: Any
-) -> None:
+def simulate(grid: Any, plot: Path | None, out: Path | None, as_json: bool, **event: Any) -> None:
     """Simulate a contingency, or a list of them.
 
     GRID is a built-in name (ieee39, kundur, smib, wscc9), or a PSS/E .raw file with --dyr. The
@@ -119,7 +116,7 @@ def simulate(
 
         plot_runs(plot, runs)
     if out:
-        from tsabench_hub.tables import write_csv
+        from tsabench_hub.writing import write_csv
 
         outcomes = {key: [summary[key] for summary in summaries] for key in summaries[0]}
         write_csv(out, runs[0].trajectory or outcomes)

@@ -67,7 +67,9 @@ def _report(grid: Any, found: "Survey") -> None:
         ["Classes", f"{found.unstable_share:.0%} unstable if cleared after {low:g} to {high:g} s"],
     ]
     print_table([["Check", "Result"], *checks], grid.name, text_columns=2)
-    modes = [[m.swing, f"{m.frequency_hz:.3f}", f"{100 * m.damping_ratio:.2f}"] for m in found.modes]
+    modes = [
+        [m.swing, f"{m.frequency_hz:.3f}", f"{100 * m.damping_ratio:.2f}"] for m in found.modes
+    ]
     print_table([["Machines", "Frequency, Hz", "Damping, %"], *modes[:_SHOWN]], "Least damped")
     ccts = [[bus, trip or "-", status, f"{cct_s:.3f}"] for bus, trip, cct_s, status in found.ccts]
     print_table([["Fault bus", "Trip", "Status", "CCT, s"], *ccts[:_SHOWN]], "Some faults", 3)

@@ -8,9 +8,11 @@ import click
 
 import tsabench_hub
 from tsabench_hub.cli import boards, datasets, grids, models, records, versions
+from tsabench_hub.cli.annotate import annotate
 from tsabench_hub.cli.common import FILE
 from tsabench_hub.cli.demo import demo
 from tsabench_hub.cli.init import init
+from tsabench_hub.cli.study import study
 from tsabench_hub.errors import TsabenchError
 
 _SECTIONS = {
@@ -19,7 +21,8 @@ _SECTIONS = {
     "Versions": versions.COMMANDS,
     "Models": models.COMMANDS,
     "The leaderboard": boards.COMMANDS,
-    "Your own grid and data": [init, *grids.COMMANDS, *records.COMMANDS],
+    "Your own grid and data": [init, *grids.COMMANDS, annotate, *records.COMMANDS],
+    "The papers": [study],
 }
 
 

@@ -63,8 +63,10 @@ def train(
     from tsabench_hub.scoring.harness import score_on
 
     path = baselines.baseline_file(baseline)
-    if out and out.suffix.lower() != ".onnx":
-        raise tsa.TsabenchError(f"{out}: the model's file must end in .onnx.")
+    if out and out.suffix.lower() not in (".onnx", ".csv"):
+        raise tsa.TsabenchError(
+            f"{out}: the model's file must end in .onnx, or a selection's .csv."
+        )
     from tsabench_hub.learning.training import choose_device
 
     choose_device(device)
@@ -75,7 +77,14 @@ def train(
         result = score_on(model, found, config, read_answers(found, config)).named(path.stem)
         _report(result, None, "json" if as_json else "table")
         return
-    tsa.export_onnx(model, out, example)
+    if hasattr(model, "iloc") != (out.suffix.lower() == ".csv"):
+        raise tsa.TsabenchError(f"{out}: a model's file must end in .onnx, and a selection's .csv.")
+    if hasattr(model, "iloc"):
+        from tsabench_hub.writing import write_csv
+
+        write_csv(out, model.to_dict("list"))
+    else:
+        tsa.export_onnx(model, out, example)
     if as_json:
         print_json({"path": out, "dataset": found.manifest.name, "config": config, "seed": seed})
     else:
@@ -125,7 +134,8 @@ def score(
 ) -> None:
     """Score predictions or an ONNX model, and show its rank.
 
-    A predictions file is CSV or Parquet, with id and p_unstable for every test row.
+    A predictions file is CSV or Parquet, with id and p_unstable for every test row. A file with
+    the ids of 10%, 30% or 50% of the training rows enters the selection task.
     """
     from tsabench_hub.scoring.sandbox import Limits
 

@@ -96,7 +96,7 @@ def _write(analysis: "Analysis", out: Path) -> dict[str, Any]:
     import numpy as np
 
     from tsabench_hub.signals.plots import plot_analysis
-    from tsabench_hub.tables import write_csv
+    from tsabench_hub.writing import write_csv
 
     record = analysis.record
     columns = {"time_s": np.arange(record.angles.shape[1]) / record.rate_hz}

@@ -55,6 +55,11 @@ class Source(Model):
 
     role = Role.SOURCE
 
+    @property
+    def inertia_s(self) -> float:
+        """H, on the unit's base. It is zero without a rotor, and for an infinite bus."""
+        return 0.0
+
     def admittance(self, source_impedance: complex) -> complex:
         """The Norton admittance, given the raw file's ZSORCE."""
         return 0

@@ -5,6 +5,7 @@ import numpy as np
 from tsabench_hub.arrays import Floats
 from tsabench_hub.dynamics.device import Role
 from tsabench_hub.dynamics.jacobian import Equations
+from tsabench_hub.dynamics.machine import Machine
 from tsabench_hub.dynamics.system import System
 
 _TOLERANCE = 1e-8
@@ -23,7 +24,7 @@ def equilibrium_jacobian(system: System, equations: Equations) -> Floats | None:
         np.array([signal == name for _, signal in system.states]) for name in ("angle", "speed")
     )
     restored = any(
-        getattr(site.source, "d", 0)
+        (isinstance(site.source, Machine) and site.source.d)
         or any(model.role is Role.GOVERNOR for model in site.controllers)
         for site in system.machines
     )

@@ -2,7 +2,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,14 +12,15 @@ from tsabench_hub.dynamics.tracing import Value
 from tsabench_hub.errors import TsabenchError
 
 
-@dataclass(frozen=True)
 class Machine(Source, ABC):
     """A source with a rotor. `angle` is the q axis's position, and `speed` is a deviation."""
 
+    h_s: float
+    d: float
+
     @property
-    @abstractmethod
     def inertia_s(self) -> float:
-        """H, on the machine's base. Zero is an infinite bus."""
+        return self.h_s
 
     @abstractmethod
     def internal_voltage(self, unit: Unit) -> tuple[Value, Value]:
@@ -55,14 +55,14 @@ class Machine(Source, ABC):
         unit["p_elec"] = v_d * i_d + v_q * i_q
         unit["q_elec"] = v_q * i_d - v_d * i_q
 
-    def swing(self, unit: Unit, damping: float) -> None:
+    def swing(self, unit: Unit) -> None:
         """Speed is taken as nominal in the stator, and in the shaft unless the turbine says no."""
         if any(model.gives_power for model in unit.site.controllers):
-            surplus = (unit["p_mech"] - damping * unit["speed"]) / (1 + unit["speed"])
+            surplus = (unit["p_mech"] - self.d * unit["speed"]) / (1 + unit["speed"])
             surplus = surplus - unit["torque"]
         else:
-            surplus = unit["p_mech"] - unit["torque"] - damping * unit["speed"]
-        unit.set_rate("speed", surplus / (2 * self.inertia_s))
+            surplus = unit["p_mech"] - unit["torque"] - self.d * unit["speed"]
+        unit.set_rate("speed", surplus / (2 * self.h_s))
         unit.set_rate("angle", 2 * math.pi * unit.grid.frequency_hz * unit["speed"])
 
 
@@ -81,8 +81,6 @@ class FieldMachine(Machine):
 
     td1_s: float
     td2_s: float
-    h_s: float
-    d: float
     xd: float
     xq: float
     xd1: float
@@ -92,10 +90,6 @@ class FieldMachine(Machine):
     s12: float
 
     offers = ("speed", "p_mech", "efd")
-
-    @property
-    def inertia_s(self) -> float:
-        return self.h_s
 
     @property
     def q_share(self) -> float:
@@ -152,4 +146,4 @@ class FieldMachine(Machine):
 
     def derivatives(self, unit: Unit) -> None:
         unit.set_rate("e_q1", (unit["efd"] - unit["ifd"]) / self.td1_s)
-        self.swing(unit, self.d)
+        self.swing(unit)

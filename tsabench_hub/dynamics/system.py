@@ -2,14 +2,14 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tsabench_hub.arrays import Array, Bools, Complexes, Floats, Ints
-from tsabench_hub.dynamics.device import Role, Start, Unit
+from tsabench_hub.dynamics.device import Model, Role, Start, Unit
 from tsabench_hub.dynamics.integrator import Program
 from tsabench_hub.dynamics.kernels import Kernels
 from tsabench_hub.dynamics.lanes import MachineCode
@@ -59,6 +59,8 @@ class System:
         self.grid = grid
         self.sites = read_sites(grid)
         self.machines = [site for site in self.sites if isinstance(site.source, Machine)]
+        if not self.machines:
+            raise TsabenchError(f"{grid.dyr}: no machine is left, so nothing sets the frequency.")
         kernels = Kernels(grid, self.sites)
         self.pattern, self.states = kernels.pattern, kernels.states
         if len(self.states) > MOST_STATES:
@@ -151,6 +153,7 @@ def _start_unit(unit: Unit) -> Iterator[tuple[Breach, Bools]]:
     # What a controller must put out at rest is known from the source backwards. A stabiliser
     # needs no start, but its output counts towards the exciter's reference.
     backwards = [model for model in controllers[::-1] if model.role < Role.GOVERNOR]
+    steps: list[tuple[Model, Callable[[Unit], None]]]
     steps = [(source, step) for step in (source.start, source.inject, source.measure)]
     steps += [(model, model.start) for model in backwards]
     for model in controllers:

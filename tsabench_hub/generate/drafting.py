@@ -50,7 +50,9 @@ def _pmu_buses(grid: Grid) -> list[int]:
 
 def _seen_from(recipe: Path, file: Path) -> str:
     file, folder = file.resolve(), recipe.resolve().parent
-    return (Path(os.path.relpath(file, folder)) if file.anchor == folder.anchor else file).as_posix()
+    return (
+        Path(os.path.relpath(file, folder)) if file.anchor == folder.anchor else file
+    ).as_posix()
 
 
 def _toml(value: object) -> str:

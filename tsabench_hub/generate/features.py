@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from tsabench_hub.arrays import Array, Bools, Complexes, Floats, Ints
-from tsabench_hub.dynamics.machine import Machine
 from tsabench_hub.dynamics.system import System
 from tsabench_hub.errors import TsabenchError, located
 from tsabench_hub.generate.recipe import Config, Recipe
@@ -34,7 +33,6 @@ class Features:
         branches = self._grid.branches
         self._inertia = np.zeros(len(self._grid.buses.number))
         for site in system.machines:
-            assert isinstance(site.source, Machine)
             self._inertia[site.bus] += site.source.inertia_s * site.mva
         self._views = {}
         for name, config in recipe.configs.items():
@@ -142,7 +140,7 @@ class Features:
             "machines": {
                 "name": [site.name for site in machines],
                 "bus": [site.bus for site in machines],
-                "h_s": [getattr(site.source, "inertia_s", 0.0) for site in machines],
+                "h_s": [site.source.inertia_s for site in machines],
                 "mva": [site.mva for site in machines],
             },
             "features": features,
@@ -151,7 +149,7 @@ class Features:
     def _describe(self, view: _View) -> dict[str, list[Any]]:
         blocks: list[tuple[str, Any, str, str]]
         if view.config.kind == "state":
-            moving = [k for k, s in enumerate(self._system.machines) if getattr(s.source, "h_s", 0)]
+            moving = [k for k, s in enumerate(self._system.machines) if s.source.inertia_s]
             blocks = [("machine", moving, "rotor_angle", "rad"), ("machine", moving, "speed", "pu")]
         elif view.config.kind == "angles":
             blocks = [("bus", view.buses, "angle_deviation", "rad")]

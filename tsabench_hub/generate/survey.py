@@ -6,11 +6,12 @@ import numpy as np
 
 from tsabench_hub.arrays import Floats
 from tsabench_hub.dynamics.batch import Events, Physics, Recording, run_batch
+from tsabench_hub.dynamics.choices import NO_MODEL, Unsupported, unsupported
 from tsabench_hub.dynamics.clearing import CAP_S, search_cct
 from tsabench_hub.dynamics.integrator import STABLE
 from tsabench_hub.dynamics.jacobian import safe_step_s
 from tsabench_hub.dynamics.modes import Mode, find_modes
-from tsabench_hub.dynamics.sites import NO_MODEL, Unsupported, known_models, unsupported
+from tsabench_hub.dynamics.records import known_models
 from tsabench_hub.dynamics.system import Breach, System, system_of
 from tsabench_hub.errors import TsabenchError
 from tsabench_hub.generate.faults import FaultDraws
@@ -124,7 +125,9 @@ def _upsetting_buses(system: System, physics: Physics, workers: int) -> tuple[in
         events = Events.of(fault_bus=tried, clear_s=clear_s)
         lost = run_batch(system, system.base_start, events, physics, None, workers).status != STABLE
         if lost.any():
-            return () if lost.mean() > 0.8 else tuple(system.grid.buses.number[tried[lost]].tolist())
+            return (
+                () if lost.mean() > 0.8 else tuple(system.grid.buses.number[tried[lost]].tolist())
+            )
     raise TsabenchError(
         f"{system.grid.raw}: no fault of up to {CAP_S:g} s at the end of a line loses synchronism, "
         "so every row would be stable. Check the inertias, or start from a more loaded case."
@@ -156,8 +159,7 @@ def _widest_ranges(grid: Grid) -> tuple[OperatingPoints, Points]:
 def _balanced_range(cct_s: Floats) -> tuple[tuple[float, float], float]:
     """The range of clearing times whose share of unstable rows is nearest to the aim."""
     cct_s = cct_s[~np.isnan(cct_s)]
-    low, high = np.triu_indices(101, 2)
-    low, high = low / 100, high / 100
+    low, high = np.array(np.triu_indices(101, 2)) / 100
     share = np.clip((high[:, None] - cct_s) / (high - low)[:, None], 0, 1).mean(axis=1)
     # Among ranges that balance, take one that starts near a real breaker's 50 ms.
     best = np.argmin(np.abs(share - UNSTABLE_SHARE) + 0.25 * np.abs(low - 0.05))

@@ -35,7 +35,7 @@ def load_grid(
     `constant_current` and `constant_power` are shares of each load; the rest is impedance.
     `omit` leaves controllers out, as "MODEL" or "BUS:ID MODEL". `as_load` makes generators negative
     loads: those with a "MODEL", the unit "BUS:ID", or with "NONE" those that have no machine model.
-    `stabiliser`, such as "STAB1 20 10 2.5 0.02 0.56 5.4 0.1", is added wherever an exciter has none.
+    `stabiliser`, such as "STAB1 20 10 2.5 0.02 0.56 5.4 0.1", is added to each exciter with none.
     """
     if not isinstance(grid, Grid):
         path = Path(grid)

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from torch import nn
 
-from tsabench_hub.arrays import Array
+from tsabench_hub.arrays import Array, Ints
 from tsabench_hub.columns import column_array
 from tsabench_hub.errors import TsabenchError
-from tsabench_hub.learning.pruning import prune
+from tsabench_hub.learning.pruning import SELECTION_SHARES, kept_count, prune
 from tsabench_hub.learning.training import brier, class_weights, cross_entropy, fit_network
 
 
@@ -65,6 +66,12 @@ class Problem:
     def pruned(self, keep: float, method: str = "stratified") -> "Problem":
         """The same problem with a share of its training rows, chosen by SSI."""
         return replace(self, train=prune(self.train, keep, method=method, seed=self.seed))
+
+    def selection(self, choose: Callable[[int], Ints]) -> pd.DataFrame:
+        """An entry for the selection tasks. `choose` gives the positions of that many rows."""
+        (ids,), _ = self.arrays("id")
+        chosen = {keep: ids[choose(kept_count(len(ids), keep))] for keep in SELECTION_SHARES}
+        return pd.concat(pd.DataFrame({"id": each, "keep": keep}) for keep, each in chosen.items())
 
     def augmented(self) -> "Problem":
         """The same problem with each training row's VMD twin."""

@@ -9,6 +9,7 @@ from tsabench_hub.arrays import Floats, Ints
 from tsabench_hub.errors import TsabenchError, unknown
 
 MISJUDGED_SSI = math.sqrt(2) / 2
+SELECTION_SHARES = (0.1, 0.3, 0.5)
 _STRATA = 50
 _METHODS = ("stratified", "top")
 
@@ -21,8 +22,6 @@ def prune(rows: Any, keep: float = 0.5, *, method: str = "stratified", seed: int
     """
     if method not in _METHODS:
         raise unknown("method", method, _METHODS)
-    if not 0 < keep <= 1:
-        raise TsabenchError(f"keep is a share of the rows, above 0 and at most 1, not {keep}.")
     column = "ssi" if method == "top" else "ssi_early"
     frame = hasattr(rows, "iloc")
     if not (frame or hasattr(rows, "select")) or column not in (
@@ -35,9 +34,16 @@ def prune(rows: Any, keep: float = 0.5, *, method: str = "stratified", seed: int
     ssi = np.asarray(rows[column] if frame else rows.with_format("arrow")[column], float)
     if not np.isfinite(ssi).all():
         raise TsabenchError(f"The column '{column}' has missing values.")
-    count = min(len(ssi), max(1, round(keep * len(ssi))))
+    count = kept_count(len(ssi), keep)
     chosen = top_rows(ssi, count) if method == "top" else stratified_rows(ssi, count, seed)
     return rows.iloc[chosen] if frame else rows.select(chosen)
+
+
+def kept_count(rows: int, keep: float) -> int:
+    """How many rows the share `keep` is."""
+    if not 0 < keep <= 1:
+        raise TsabenchError(f"keep is a share of the rows, above 0 and at most 1, not {keep}.")
+    return min(rows, max(1, round(keep * rows)))
 
 
 def top_rows(ssi: Floats, count: int) -> Ints:

@@ -1,19 +1,27 @@
 """The sample significance index (SSI) of Zheng et al., equation 12."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import expit, log_expit, logsumexp
 
-from tsabench_hub.arrays import Array, Floats
+from tsabench_hub.arrays import Array, Floats, Ints
 from tsabench_hub.cores import worker_count
-from tsabench_hub.errors import TsabenchError
-from tsabench_hub.learning.probes import Probes, train_probes
+from tsabench_hub.errors import TsabenchError, unknown
+from tsabench_hub.learning.labelled import labelled_arrays, labelled_table
+from tsabench_hub.learning.networks import Lstm, cnn
+from tsabench_hub.learning.probes import Network, Probes, train_probes
+from tsabench_hub.learning.pruning import MISJUDGED_SSI, kept_count, stratified_rows
 from tsabench_hub.learning.stability import stability_score
+from tsabench_hub.markup import printable
+from tsabench_hub.progress import say
+from tsabench_hub.tables import as_table, column_key
 
 PROBES, EPOCH, EARLY_EPOCH = 10, 80, 10
+_NETWORKS: dict[str, Network | None] = {"mlp": None, "cnn": cnn, "lstm": Lstm}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +33,18 @@ class Significance:
     stability_score: Floats
     p_unstable: Floats
     """The probes' mean judgement."""
+    left_out: dict[str, str]
+    """A table's columns that were not used, each with the reason."""
+
+    @property
+    def suspects(self) -> Ints:
+        """The rows most likely mislabelled, worst first: those misjudged early in training."""
+        order = np.argsort(-self.ssi_early, kind="stable")
+        return order[self.ssi_early[order] > MISJUDGED_SSI]
+
+    def kept(self, keep: float = 0.5, seed: int = 0) -> Ints:
+        """The rows that `prune` would keep."""
+        return stratified_rows(self.ssi_early, kept_count(len(self.ssi), keep), seed)
 
 
 def error_norm(logits: Floats, labels: Array) -> Floats:
@@ -44,32 +64,38 @@ def judge(probes: Probes, x: Array, labels: Array, epoch: int, early_epoch: int)
 
 
 def sample_significance(
-    x: ArrayLike,
-    labels: ArrayLike,
+    x: Any,
+    labels: Any,
     *,
+    unstable: object = None,
+    use: Iterable[str] = (),
+    drop: Iterable[str] = (),
+    network: str = "mlp",
     probes: int = PROBES,
     epoch: int = EPOCH,
     early_epoch: int = EARLY_EPOCH,
     seed: int = 0,
     workers: int | None = None,
 ) -> Significance:
-    """SSI and stability scores for rows `x` with `labels` 0 (stable) or 1 (unstable)."""
-    try:
-        inputs, classes = np.asarray(x, np.float32), np.asarray(labels, float)
-    except (TypeError, ValueError) as error:
-        raise TsabenchError(f"x and labels must be arrays of numbers: {error}") from None
-    if inputs.ndim < 2 or classes.shape != inputs.shape[:1] or not inputs.size:
-        raise TsabenchError(
-            f"x needs a row for each label, but the shapes are {inputs.shape} and {classes.shape}."
-        )
-    if not (finite := np.isfinite(inputs)).all():
-        raise TsabenchError(f"x is NaN or infinite at {np.argwhere(~finite)[0].tolist()}.")
-    if np.unique(classes).tolist() != [0, 1]:
-        raise TsabenchError("labels must be 0 (stable) or 1 (unstable), with both present.")
+    """SSI and stability scores for arrays, with `labels` 0 (stable) or 1 (unstable), or a table.
+
+    For a CSV or Parquet file or a data frame, `labels` names the label's column, and `unstable`
+    its value for unstable rows. A column that is an id or gives the label away is left out,
+    unless it is in `use`. In arrays, such a column is used, with a warning.
+    """
+    if network not in _NETWORKS:
+        raise unknown("network", network, _NETWORKS)
     if min(probes, epoch, early_epoch) < 1:
         raise TsabenchError("probes, epoch and early_epoch must each be at least 1.")
+    if isinstance(labels, str):
+        rows = labelled_table(as_table(x, [column_key(labels)]), labels, unstable, use, drop)
+        for title, reason in rows.left_out.items():
+            say(printable(f"Left out {title}: {reason}."))
+    else:
+        rows = labelled_arrays(x, labels)
+    epochs, make = {early_epoch, epoch}, _NETWORKS[network]
     trained = train_probes(
-        inputs, classes, probes, {early_epoch, epoch}, seed, worker_count(workers)
+        rows.x, rows.labels, probes, epochs, seed, worker_count(workers), network=make
     )
-    ssi, early, p_unstable = judge(trained, inputs, classes, epoch, early_epoch)
-    return Significance(ssi, early, stability_score(p_unstable, ssi), p_unstable)
+    ssi, early, p_unstable = judge(trained, rows.x, rows.labels, epoch, early_epoch)
+    return Significance(ssi, early, stability_score(p_unstable, ssi), p_unstable, rows.left_out)

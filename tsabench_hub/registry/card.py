@@ -8,8 +8,8 @@ import jinja2
 from datasets.info import DatasetInfo, DatasetInfosDict
 from huggingface_hub import DatasetCardData
 
+from tsabench_hub.dynamics.choices import chosen_records
 from tsabench_hub.dynamics.loads import ZipLoad
-from tsabench_hub.dynamics.sites import chosen_records
 from tsabench_hub.dynamics.system import System
 from tsabench_hub.generate.recipe import Config, Recipe, Split
 from tsabench_hub.generate.schema import COLUMNS

@@ -40,11 +40,11 @@ def baseline_file(name: str) -> Path:
 def load_baseline(path: Path) -> tuple[Callable[[Any], Any], str]:
     """The file's `fit` function, and the first line of its docstring."""
     names = runpy.run_path(str(path))
-    if not callable(names.get("fit")):
+    if not callable(fit := names.get("fit")):
         raise TsabenchError(
             f"{path}: a baseline needs a function fit(problem) that returns a model."
         )
-    return names["fit"], (names["__doc__"] or "").strip().partition("\n")[0]
+    return fit, (names["__doc__"] or "").strip().partition("\n")[0]
 
 
 def problem_of(found: Version, config: str, seed: int, device: str) -> "Problem":
@@ -93,7 +93,11 @@ def score_baseline(
     model, example = train(path, found, config, seed, device)
     with tempfile.TemporaryDirectory() as folder:
         with contextlib.suppress(NoOnnxFormError):
-            model = export_onnx(model, Path(folder) / "model.onnx", example)
+            model = (
+                model
+                if hasattr(model, "iloc")
+                else export_onnx(model, Path(folder) / "model.onnx", example)
+            )
         result = score_on(model, found, config, answers or read_answers(found, config))
     source = {"kind": "baseline", "location": name, "sha256": sha256(path), "seed": seed}
     return result.model_copy(

@@ -20,12 +20,14 @@ from tsabench_hub.scoring.baselines import score_baseline
 from tsabench_hub.scoring.harness import DEFAULT_LIMITS, score_on
 from tsabench_hub.scoring.ranking import check_entries
 from tsabench_hub.scoring.results import WEB_ADDRESS, Result, TaskResult, read_result
+from tsabench_hub.scoring.tasks import SELECTIONS, TASKS
 
 _SILENCE_S, _DOWNLOAD_S = 30, 900
 _SLOWER_AT_MOST = 10
 # On another CPU a few rows at the boundary can change sides, and training takes another path.
 _ROWS_OF_SLACK, _TRAINING_SLACK = 3, 0.02
 _RELATIVE_SLACK = {"baseline": 0.15, "onnx": 0.005, "predictions": 0.005}
+_TRAINED = ("baseline", "selection")
 
 
 def check_result(
@@ -49,7 +51,8 @@ def check_result(
 def version_of(result: Result, store: PathLike | None) -> Version:
     """A version with the test rows that the result was scored on."""
     found = locate(result.dataset, None, store)
-    if board_digest(found.manifest) != result.digest:
+    # A selection is of one version's training rows.
+    if board_digest(found.manifest) != result.digest or set(result.tasks) & set(SELECTIONS):
         found = locate(result.dataset, result.dataset_version, store)
     if board_digest(found.manifest) != result.digest:
         raise TsabenchError(
@@ -122,13 +125,13 @@ def _compare(claimed: Result, again: Result, split_rows: list[int]) -> None:
         for name in ours | theirs:
             a, b = (np.array(each.get(name, np.inf), float) for each in (theirs, ours))
             rows = sum(split_rows) if name in ("score", "mean replicate") else min(split_rows)
-            slack = _ROWS_OF_SLACK / rows + _TRAINING_SLACK * (said.kind == "baseline")
+            slack = _ROWS_OF_SLACK / rows + _TRAINING_SLACK * (said.kind in _TRAINED)
             if exact:
                 allowed = 2e-5
             elif name.startswith("breakdowns") or name.endswith("99_recall"):
                 allowed = 10 * slack  # These rest on a few rows, or on the probes.
             else:
-                errors = task != "status" and not name.endswith("rate")
+                errors = not TASKS[task].higher_is_better and not name.endswith("rate")
                 allowed = _RELATIVE_SLACK[said.kind] * np.abs(b).max() if errors else slack
             if not np.allclose(a, b, 0, allowed, equal_nan=True):
                 shown = (

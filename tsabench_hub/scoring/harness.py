@@ -19,10 +19,13 @@ from tsabench_hub.registry.loading import open_version
 from tsabench_hub.registry.locating import Version
 from tsabench_hub.registry.references import board_digest
 from tsabench_hub.scoring.answers import Answers, read_answers
+from tsabench_hub.scoring.figures import score_task, tasks_of
 from tsabench_hub.scoring.predictions import read_predictions
 from tsabench_hub.scoring.results import Entrant, Result, Submission
 from tsabench_hub.scoring.sandbox import Limits, run_onnx
-from tsabench_hub.scoring.tasks import TASKS, score_task, tasks_of
+from tsabench_hub.scoring.selection import is_selection, read_selection, train_on
+from tsabench_hub.scoring.tasks import TASKS
+from tsabench_hub.tables import as_table
 
 _CODE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".pt2", ".ts", ".ckpt", ".py")
 _CODE_MARKS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"PK\x03\x04")
@@ -39,7 +42,10 @@ def score(
     store: PathLike | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Result:
-    """Score a function, a torch module, a classifier, or an ONNX or predictions file.
+    """Score a function, a torch module, a classifier, an ONNX file, or a table.
+
+    A table is a file, a data frame or a `datasets.Dataset`. It holds predictions for the test
+    rows, or the ids of a selection of training rows.
 
     A model sees `x` alone, with the rows of all test splits shuffled together. It enters each task
     whose output it gives.
@@ -55,23 +61,22 @@ def score_on(
     model: Any, found: Version, config: str, answers: Answers, limits: Limits = DEFAULT_LIMITS
 ) -> Result:
     """As `score`, on the given test rows."""
-    tasks = {TASKS[name].output: name for name in tasks_of(answers)}
-    ids, latency_ms = answers.columns["id"], None
     path = Path(model) if isinstance(model, str | os.PathLike) else None
-    kind: Any = file_kind(path) if path else "python"
-    if path and kind == "predictions":
-        outputs = read_predictions(path, ids, list(tasks))
+    is_table = hasattr(model, "iloc") or hasattr(model, "column_names")
+    kind: Any = file_kind(path) if path else "predictions" if is_table else "python"
+    tasks = {TASKS[name].output: name for name in tasks_of(answers)}
+    latency_ms = None
+    if kind != "predictions":
+        outputs, latency_ms = _run_model(path or model, answers, list(tasks), limits)
+    elif not is_selection(table := as_table(model, ["id"])):
+        outputs = read_predictions(table, answers.columns["id"], list(tasks))
     else:
-        order = np.random.default_rng(0).permutation(len(ids))
-        x = answers.inputs()[order]
-        shuffled, latency_ms = run_onnx(path, x, limits) if path else _run_python(model, x)
-        outputs = {name: v[np.argsort(order)] for name, v in shuffled.items() if name in tasks}
-        with located(path or ""):
-            if not outputs:
-                raise TsabenchError(f"{answers.name} needs the output {' or '.join(tasks)}.")
-            for name, values in outputs.items():
-                check_values(name, values, ids)
-    numbers = [*outputs.values(), *(c for c in answers.columns.values() if c.dtype != object)]
+        kind = "selection"
+    if kind == "selection":
+        by_task = train_on(read_selection(table, found), found, config, answers.inputs())
+    else:
+        by_task = {task: outputs[output] for output, task in tasks.items() if output in outputs}
+    numbers = [*by_task.values(), *(c for c in answers.columns.values() if c.dtype != object)]
     name = path.stem if path else getattr(model, "__name__", type(model).__name__)
     return Result(
         entrant=Entrant.called(name),
@@ -88,10 +93,24 @@ def score_on(
         digest=board_digest(found.manifest),
         package_version=tsabench_hub.__version__,
         scored_sha256=hashlib.sha256(b"".join(array.tobytes() for array in numbers)).hexdigest(),
-        tasks={
-            task: score_task(task, outputs[o], answers) for o, task in tasks.items() if o in outputs
-        },
+        tasks={task: score_task(task, values, answers) for task, values in by_task.items()},
     )
+
+
+def _run_model(
+    model: Any, answers: Answers, wanted: list[str], limits: Limits
+) -> tuple[dict[str, Floats], float]:
+    """The outputs, in the order of the answers, and the latency."""
+    order = np.random.default_rng(0).permutation(len(answers.columns["id"]))
+    x, is_file = answers.inputs()[order], isinstance(model, Path)
+    shuffled, latency_ms = run_onnx(model, x, limits) if is_file else _run_python(model, x)
+    outputs = {name: v[np.argsort(order)] for name, v in shuffled.items() if name in wanted}
+    with located(model if is_file else ""):
+        if not outputs:
+            raise TsabenchError(f"{answers.name} needs the output {' or '.join(wanted)}.")
+        for name, values in outputs.items():
+            check_values(name, values, answers.columns["id"])
+    return outputs, latency_ms
 
 
 def file_kind(path: Path) -> str:

@@ -17,6 +17,12 @@ def share(flags: Array) -> float | None:
     return float(flags.mean()) if len(flags) else None
 
 
+def mean_of(runs: list[Metrics]) -> Metrics:
+    """Each metric's mean over the runs that have it."""
+    known = {key: [run[key] for run in runs if run[key] is not None] for key in runs[0]}
+    return {key: share(np.array(values)) for key, values in known.items()}
+
+
 def status_metrics(p_unstable: Floats, unstable: Bools) -> Metrics:
     """Unstable is the positive class."""
     called = p_unstable >= THRESHOLD

@@ -1,19 +1,18 @@
 """Reads a predictions file: `id` and the outputs, for every test row, in any order."""
 
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 
 from tsabench_hub.arrays import Array, Floats
 from tsabench_hub.errors import TsabenchError, examples, located, nearest, suggestion
 from tsabench_hub.learning.outputs import check_values
-from tsabench_hub.tables import read_table
+from tsabench_hub.tables import Table
 
 
-def read_predictions(path: Path, ids: Array, outputs: list[str]) -> dict[str, Floats]:
+def read_predictions(table: Table, ids: Array, outputs: list[str]) -> dict[str, Floats]:
     """Each of `outputs` that the file gives, in the order of `ids`. A subset is never scored."""
-    table = read_table(path, ["id"])
+    path = table.path
     others = [key for key in table.columns if key not in ("id", *outputs)]
     absent = [name for name in outputs if name not in table.columns]
     for key in others:

@@ -12,8 +12,8 @@ from tsabench_hub.errors import TsabenchError
 from tsabench_hub.registry.manifest import Manifest
 from tsabench_hub.registry.references import reference_manifest
 from tsabench_hub.scoring.bootstrap import DRAWS, times_beaten
-from tsabench_hub.scoring.results import Result, TaskName, TaskResult
-from tsabench_hub.scoring.tasks import TASKS
+from tsabench_hub.scoring.results import Result, TaskResult
+from tsabench_hub.scoring.tasks import TASKS, TaskName
 
 TRACKS = ("standard", "open")
 

@@ -13,14 +13,13 @@ from tsabench_hub.errors import TsabenchError
 from tsabench_hub.files import PathLike, existing_file, write_text
 from tsabench_hub.generate.recipe import NAME_PATTERN, VERSION_PATTERN
 from tsabench_hub.markup import printable
-from tsabench_hub.validation import Sha256
 from tsabench_hub.scoring.bootstrap import DRAWS, interval
-from tsabench_hub.validation import parse_file, validate
+from tsabench_hub.scoring.tasks import TASKS, TaskName
+from tsabench_hub.validation import Sha256, parse_file, validate
 
 DECIMALS = 5
 LIMIT_BYTES = 50_000
 WEB_ADDRESS = re.compile(r"https?://[^\s<>\"'`\\]+", re.IGNORECASE)
-RANKING_METRICS = {"status": "balanced_accuracy", "margin": "mae_ms", "damping": "mae_points"}
 
 
 def _web_address(text: str) -> str:
@@ -37,7 +36,6 @@ def _one_line(text: str) -> str:
 
 Line = Annotated[str, Field(max_length=300), AfterValidator(_one_line)]
 Word = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
-TaskName = Literal["status", "margin", "damping"]
 
 
 class Record(BaseModel):
@@ -77,7 +75,7 @@ class Entrant(Record):
 class Submission(Record):
     """What was scored. A baseline's location is its name, and its hash that of its source."""
 
-    kind: Literal["predictions", "onnx", "python", "baseline"]
+    kind: Literal["predictions", "onnx", "python", "baseline", "selection"]
     location: Line = ""
     sha256: Sha256 | None = None
     seed: int | None = Field(None, ge=0, lt=2**32)
@@ -103,7 +101,7 @@ class Result(Record):
     @model_validator(mode="after")
     def _figures_agree(self) -> Self:
         for name, task in self.tasks.items():
-            derived = [task.mean(RANKING_METRICS[name]), *interval(np.array(task.replicates))]
+            derived = [task.mean(TASKS[name].metric), *interval(np.array(task.replicates))]
             if not np.allclose(np.array(derived, float), [task.score, *task.interval], 0, 1e-9):
                 raise ValueError(
                     f"the {name} score and interval do not follow from the splits and replicates"
@@ -125,7 +123,7 @@ class Result(Record):
     @property
     def verified(self) -> bool:
         """Whether the harness ran the model itself, and can again."""
-        return self.submission.kind in ("onnx", "baseline")
+        return self.submission.kind in ("onnx", "baseline", "selection")
 
     @property
     def major(self) -> str:

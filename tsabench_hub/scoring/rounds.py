@@ -15,12 +15,12 @@ from tsabench_hub.generate.schema import INPUT_PREFIX
 from tsabench_hub.progress import progress, say
 from tsabench_hub.registry.catalogue import recipe_path
 from tsabench_hub.registry.locating import Version, locate
-from tsabench_hub.validation import Sha256
 from tsabench_hub.registry.references import board_digest
 from tsabench_hub.scoring.answers import ANSWER_COLUMNS, Answers
 from tsabench_hub.scoring.checking import score_again
-from tsabench_hub.scoring.results import Line, Record, Result, TaskName, Word, read_results
-from tsabench_hub.validation import parse_file, validate
+from tsabench_hub.scoring.results import Line, Record, Result, Word, read_results
+from tsabench_hub.scoring.tasks import TaskName
+from tsabench_hub.validation import Sha256, parse_file, validate
 
 
 class RoundEntry(Record):

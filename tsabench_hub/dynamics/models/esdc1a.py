@@ -9,6 +9,8 @@ from tsabench_hub.dynamics.models.ieeex1 import IEEEX1
 class ESDC1A(IEEEX1):
     """IEEEX1, with a field voltage that cannot reverse."""
 
+    checked_against = "ANDES's IEEEX1; its transfer function"
+
     @property
     def least_output(self) -> float:
         return 0.0

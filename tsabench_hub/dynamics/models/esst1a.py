@@ -37,7 +37,7 @@ class ESST1A(Exciter):
     ilr: float
 
     positive = ("ka",)
-    checked_against = "its transfer function"
+    checked_against = "ANDES; its transfer function"
 
     def check(self) -> None:
         if self.kf and not self.ta_s:

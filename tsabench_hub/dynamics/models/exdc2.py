@@ -11,5 +11,7 @@ from tsabench_hub.dynamics.tracing import Value
 class EXDC2(IEEEX1):
     """IEEEX1, with a regulator fed from the machine's terminals."""
 
+    checked_against = "ANDES's ESDC2A; its transfer function"
+
     def supply(self, unit: Unit) -> Value:
         return unit.voltage_magnitude()

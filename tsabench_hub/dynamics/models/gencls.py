@@ -20,10 +20,6 @@ class GENCLS(Machine):
     offers = ("speed", "p_mech")
     checked_against = "PSS/E trace; equal areas"
 
-    @property
-    def inertia_s(self) -> float:
-        return self.h_s
-
     def admittance(self, source_impedance: complex) -> complex:
         if source_impedance == 0:
             raise TsabenchError("the raw file gives this unit no source impedance (ZR, ZX).")
@@ -39,4 +35,4 @@ class GENCLS(Machine):
 
     def derivatives(self, unit: Unit) -> None:
         if self.h_s > 0:
-            self.swing(unit, self.d)
+            self.swing(unit)

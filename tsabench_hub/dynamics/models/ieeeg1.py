@@ -38,7 +38,7 @@ class IEEEG1(Model):
     needs = ("speed", "p_mech")
     positive = ("t3_s",)
     gives_power = True
-    checked_against = "its transfer function"
+    checked_against = "ANDES; its transfer function"
 
     def check(self) -> None:
         if self.second_bus:

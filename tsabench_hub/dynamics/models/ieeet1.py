@@ -27,7 +27,7 @@ class IEEET1(DcExciter):
     e2: float
     se2: float
 
-    checked_against = "its transfer function"
+    checked_against = "ANDES; its transfer function"
 
     def regulator(self, unit: Unit, error: Value) -> Value:
         return limited_lag(unit, "regulator", self.ka * error, self.ta_s, self.vr_min, self.vr_max)

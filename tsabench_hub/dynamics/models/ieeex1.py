@@ -29,7 +29,7 @@ class IEEEX1(DcExciter):
     e2: float
     se2: float
 
-    checked_against = "its transfer function"
+    checked_against = "ANDES; its transfer function"
 
     def supply(self, unit: Unit) -> Value:
         """What the regulator's limits are multiplied by."""

@@ -1,0 +1,117 @@
+import numpy as np
+import pandas as pd
+import pytest
+from support import cli_error, cli_json, rows_of
+
+import tsabench_hub as tsa
+
+QUICK = {"probes": 2, "epoch": 2, "early_epoch": 1}
+
+
+@pytest.fixture
+def table():
+    """Two inputs that decide the label together, beside columns that must not be used."""
+    random = np.random.default_rng(0)
+    a, b = random.normal(size=(2, 1500)).round(4)
+    return pd.DataFrame(
+        {
+            "Sample No": random.permutation(1500) * 7,
+            "counter": np.arange(1500),
+            "code": [f"00{k}" for k in range(1500)],
+            "note": "=SUM(A1)",
+            "a": a,
+            "b": b,
+            "margin": -(a + b),
+            "lost_at": np.where(a + b > 0, 1.0, np.nan),
+            "Status": np.where(a + b > 0, "Unstable", "stable"),
+        }
+    )
+
+
+def test_ids_and_give_aways_are_named_and_left_out(table):
+    found = tsa.sample_significance(table, "status", **QUICK)
+    assert {title: why.split(" (")[0] for title, why in found.left_out.items()} == {
+        **dict.fromkeys(("Sample No", "counter", "code"), "it is an id"),
+        **dict.fromkeys(("margin", "lost_at"), "it gives the label away"),
+        "note": "it holds words",
+    }
+    plain = tsa.sample_significance(table[["a", "b"]], table["Status"] == "Unstable", **QUICK)
+    np.testing.assert_array_equal(found.ssi, plain.ssi)
+    chosen = tsa.sample_significance(table, "status", use=["margin"], drop="A", **QUICK).left_out
+    assert ("margin" in chosen, chosen["a"]) == (False, "you dropped it")
+    with pytest.warns(UserWarning, match="column 1 gives the label away"):
+        tsa.sample_significance(table[["a", "margin"]], table["margin"] < 0, **QUICK)
+
+
+def test_flipped_labels_are_listed_and_pruned_and_text_stays_text(table, tmp_path):
+    flipped = np.flatnonzero(table["margin"].abs() > 1)[:15]
+    table.loc[flipped, "Status"] = np.where(table["margin"][flipped] > 0, "unstable", "stable")
+    path = tmp_path / "mine.csv"
+    path.write_text("My runs\n\n" + table.to_csv(sep=";", decimal=",", index=False))
+    found = cli_json("annotate", path, "--label", "STATUS", "--keep", 0.4)
+    assert {s["source_row"] for s in found["suspects"][:15]} == set(flipped + 4)
+    whole, pruned = (pd.read_csv(found[key], dtype={"code": str}) for key in ("path", "pruned"))
+    pd.testing.assert_frame_equal(whole[["code", "a", "lost_at"]], table[["code", "a", "lost_at"]])
+    assert set(whole["note"]) == {"'=SUM(A1)"}
+    assert ((whole["stability_score"] > 0) == (table["margin"] > 0)).mean() > 0.97
+    assert (len(pruned), pruned["likely_mislabelled"].sum()) == (600, 0)
+
+
+@pytest.mark.parametrize(
+    ("title", "values", "unstable"),
+    [
+        ("label", (0, 1), None),
+        ("is_stable", (True, False), None),
+        ("Unstable", ("no", "YES"), None),
+        ("stability", (1.0, -1.0), -1),
+        ("class", ("ok", "lost"), "Lost"),
+    ],
+)
+def test_the_unstable_class_is_read_or_asked_for_but_never_guessed(table, title, values, unstable):
+    labels = (table["margin"] < 0).to_numpy(int)
+    rows = table[["a", "b"]].assign(**{title: np.array(values)[labels]})
+    if unstable is not None:
+        with pytest.raises(tsa.TsabenchError, match=f"which value of {title} is unstable"):
+            tsa.sample_significance(rows, title, **QUICK)
+    found = tsa.sample_significance(rows, title, unstable=unstable, **QUICK)
+    expected = tsa.sample_significance(rows[["a", "b"]], labels, **QUICK)
+    np.testing.assert_array_equal(found.stability_score, expected.stability_score)
+
+
+@pytest.mark.parametrize(
+    ("row", "column", "value", "message"),
+    [
+        (5, "a", "", "line 7: a is missing"),
+        (5, "a", "1.2 pu", "line 7: a must be a plain number"),
+        (5, "Status", "", "line 7: Status is empty"),
+        (5, "Status", "stabel", "line 7: Status must have two values"),
+    ],
+)
+def test_a_bad_cell_is_named_and_nothing_is_written(table, tmp_path, row, column, value, message):
+    table = table.astype({column: object})
+    table.loc[row, column] = value
+    table.to_csv(tmp_path / "mine.csv", index=False)
+    assert message in cli_error("annotate", tmp_path / "mine.csv", "--label", "status")
+    assert [path.name for path in tmp_path.iterdir()] == ["mine.csv"]
+
+
+def test_one_of_our_own_files_is_annotated_from_x_alone(tiny, tmp_path):
+    (file,) = tiny.glob("data/series/train-*")
+    options = ("annotate", file, "--label", "label", "--out")
+    assert "must end in .parquet" in cli_error(*options, tmp_path / "out.csv")
+    assert "write over" in cli_error(*options, file)
+    found = cli_json(*options, tmp_path / "out.parquet")
+    assert set(found["left_out"]) == set(rows_of(tiny, "train")) - {"x", "label"}
+    assert len(pd.read_parquet(found["path"])) == 302
+
+
+@pytest.mark.parametrize("network", ["cnn", "lstm"])
+def test_the_papers_other_networks_serve_as_probes_on_any_number_of_workers(table, network):
+    one, two = (
+        tsa.sample_significance(
+            table, "status", network=network, probes=2, epoch=10, workers=workers
+        )
+        for workers in (1, 2)
+    )
+    np.testing.assert_array_equal(one.ssi, two.ssi)
+    assert pd.Series(one.ssi).corr(table["margin"].abs(), "spearman") < -0.8

@@ -1,0 +1,48 @@
+import re
+import shutil
+
+import pytest
+from support import changed_grid, cli, cli_error, cli_json, rows_of
+
+import tsabench_hub as tsa
+
+
+def shrink(recipe, train_rows):
+    text = re.sub(r"rows = 500", "rows = 8", recipe.read_text())
+    text = text.replace("rows = 4000", f"rows = {train_rows}")
+    recipe.write_text(text + "[annotations]\nprobes = 1\nepoch = 1\nearly_epoch = 1\n")
+
+
+def test_a_users_grid_gets_a_recipe_with_balanced_classes(tmp_path):
+    grid, recipe = tsa.load_grid("wscc9"), tmp_path / "recipes" / "mine.toml"
+    raw = shutil.copy(grid.raw, tmp_path / "My Grid [#2].RAW")
+    found = cli_json("init", raw, "--dyr", grid.dyr, "--out", recipe)
+    assert found["ready"]
+    assert found["drift"] < 1e-6
+    assert [mode["frequency_hz"] for mode in found["modes"]] in (
+        pytest.approx(order, rel=0.01) for order in ([1.383, 2.126], [2.126, 1.383])
+    )
+    shrink(recipe, 400)
+    built = tsa.build(recipe)
+    assert built.parent.name == "tsa-my-grid-2"
+    assert 0.35 < rows_of(built, "train")["label"].mean() < 0.55
+    assert "exists already" in cli_error("init", raw, "--dyr", grid.dyr, "--out", recipe)
+
+
+def test_unsupported_models_wait_for_a_choice_that_then_shows_on_the_card(tmp_path):
+    changes = [("1 'TGOV1'", "1 'GGOV1'"), ("2 'GENROU'", "2 'GENTPJ'")]
+    grid, recipe = changed_grid(tmp_path, "kundur", dyr=changes), tmp_path / "recipe.toml"
+    shown = cli("init", grid.raw, "--dyr", grid.dyr, "--out", recipe).stdout
+    assert re.search(r"GGOV1 +1 +700\s+GENTPJ +1 +700", shown)
+    shrink(recipe, 24)
+    assert "GGOV1: 1 units, 700 MW" in cli_error("build", recipe)
+    recipe.write_text(recipe.read_text().replace('    # "', '    "'))
+    card = (tsa.build(recipe) / "README.md").read_text()
+    assert "Left out: GGOV1, GENTPJ." in card
+    assert "negative load: 1 generators with 700 MW" in card
+
+
+@pytest.mark.parametrize(("name", "text"), [("case.sav", "\0\1"), ("case.raw", "0,100.0,36\n\n\n")])
+def test_a_file_that_cannot_be_read_says_what_to_export(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    assert "35 or 33" in cli_error("init", tmp_path / name, "--dyr", tsa.load_grid("smib").dyr)

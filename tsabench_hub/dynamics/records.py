@@ -1,0 +1,51 @@
+"""The models that we have, and a dyr record read as one of them."""
+
+import dataclasses
+import functools
+import importlib
+import pkgutil
+from typing import Any
+
+from tsabench_hub.dynamics import models
+from tsabench_hub.dynamics.device import Model
+from tsabench_hub.errors import TsabenchError
+from tsabench_hub.grid.fields import parse_number
+from tsabench_hub.grid.network import DynamicRecord, Grid
+
+
+@functools.cache
+def known_models() -> dict[str, type[Model]]:
+    """Every model by its dyr name: the file `models/name.py` holds the class `NAME`."""
+    return {
+        file.name.upper(): getattr(
+            importlib.import_module(f"{models.__name__}.{file.name}"), file.name.upper()
+        )
+        for file in pkgutil.iter_modules(models.__path__)
+    }
+
+
+def model_of(record: DynamicRecord) -> Model:
+    """A record's checked parameters."""
+    kind = known_models()[record.model]
+    fields = dataclasses.fields(kind)
+    if len(record.values) != len(fields):
+        raise TsabenchError(f"{len(fields)} parameters are needed, not {len(record.values)}.")
+    values: dict[str, Any] = {}
+    for position, (field, text) in enumerate(zip(fields, record.values, strict=True), 1):
+        name = f"parameter {position} ({field.name})"
+        value = 0 if field.type is str else parse_number(text, name)
+        if field.name in kind.positive and value <= 0:
+            raise TsabenchError(f"{name} must be above zero, not {value:g}.")
+        if field.name.endswith("_s") and value < 0:
+            raise TsabenchError(f"{name} cannot be negative.")
+        values[field.name] = (
+            text if field.type is str else int(value) if field.type is int else value
+        )
+    model = kind(**values)
+    model.check()
+    return model
+
+
+def place_of(grid: Grid, record: DynamicRecord) -> str:
+    """Where a record is, for an error."""
+    return f"{grid.dyr}, line {record.line}, {record.model}"
