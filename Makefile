@@ -19,6 +19,7 @@ lint: $(READY)
 benchmarks: $(READY)
 	$(BIN)/python -m benchmarks.simulator
 	$(BIN)/python -m benchmarks.signals
+	$(BIN)/python -m benchmarks.significance
 
 # Rebuilds the catalogue and refreshes the committed cards.
 cards: $(READY)

@@ -6,7 +6,7 @@ import shlex
 import pytest
 from support import ROOT, cli
 
-from tsabench_hub.dynamics.records import known_models
+from benchmarks.model_table import PAGE, with_current_table
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w+)(?: (\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -31,8 +31,5 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, mini, tmp_path, mon
 
 
 def test_the_table_of_models_is_what_the_code_says():
-    rows = [
-        f"| {name} | {model.__doc__.splitlines()[0].rstrip('.')} | {model.checked_against} |"
-        for name, model in known_models().items()
-    ]
-    assert "\n".join(rows) in (ROOT / "docs/simulator.md").read_text(encoding="utf-8")
+    page = PAGE.read_text(encoding="utf-8")
+    assert with_current_table(page) == page
