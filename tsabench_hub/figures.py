@@ -41,5 +41,10 @@ def figure(
     with mpl.rc_context(_STYLE):
         canvas = Figure(figsize=(min(6.5 + 2.5 * (columns - 1), 12), height), layout="constrained")
         yield canvas.subplots(rows, columns, squeeze=False, **sharing).ravel()
+        for axes in canvas.axes:
+            for axis in (axes.xaxis, axes.yaxis):
+                if axis.get_scale() == "log":  # Its usual labels are mathematics.
+                    axis.set_major_formatter("{x:g}")
+                    axis.set_minor_formatter("")
         with replacing(path) as side:
             canvas.savefig(side, dpi=110, metadata={"Software": None} if kind == "png" else None)

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-_LINES_IN_A_LOG = 5
+_LINES_IN_A_LOG, _WORTH_A_LINE_S = 5, 5
 
 
 def say(message: str) -> None:
@@ -37,8 +37,8 @@ def progress(what: str, total: int, done: int = 0) -> Iterator[Callable[[], None
         def advance() -> None:
             bar.advance(task)
             count = int(state.completed)
-            if not live and count % -(-total // _LINES_IN_A_LOG) == 0 and count < total:
-                left = (state.elapsed or 0) / (count - done) * (total - count)
+            left = (state.elapsed or 0) / (count - done) * (total - count)
+            if not live and count % -(-total // _LINES_IN_A_LOG) == 0 and left > _WORTH_A_LINE_S:
                 say(f"{what}: {count / total:.0%}, about {duration(left)} left")
 
         yield advance

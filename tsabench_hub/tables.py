@@ -6,7 +6,8 @@ import itertools
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,7 @@ PARQUET = (".parquet", ".pq")
 _SEPARATORS = ",;\t|"
 _CELLS_A_BLOCK = 200_000
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_DECIMAL_COMMA = r"^\s*[+-]?((0|\d{4,}),\d+|\d+,(\d{1,2}|\d{4,}))\s*$"
 _CODE = r"^\s*0\d|^\s*\d{16,}\s*$"  # Digits that a float would change.
 _MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
 
@@ -52,6 +54,10 @@ class Table:
     titles: dict[str, str]
     columns: dict[str, pa.ChunkedArray]
     lines: Ints | None = None
+    index: pa.ChunkedArray | None = None
+    """An untitled first column, as pandas writes a frame's index."""
+    metadata: Any = None
+    """A Parquet file's own, in which pandas keeps its index."""
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -98,6 +104,7 @@ class Table:
         if not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)):
             given = self.text(key)
             text = pc.replace_substring(given, "\N{MINUS SIGN}", "-")
+            self._refuse_thousands(key, text)
             if not pc.any(pc.match_substring(text, ".")).as_py():
                 text = pc.replace_substring(text, ",", ".")
             missing = _is_missing(text)
@@ -109,6 +116,24 @@ class Table:
                 )
             column = pc.if_else(missing, None, text)
         return np.array(column.cast(pa.float64(), safe=False).to_numpy(), float)
+
+    def _refuse_thousands(self, key: str, text: pa.ChunkedArray) -> None:
+        """1,250 is a decimal only beside a sure decimal comma, and 1.250 only beside none."""
+        for mark in ",.":
+            marked = text.filter(pc.match_substring(text, mark))
+            grouped = rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
+            doubtful = pc.all(pc.match_substring_regex(marked, grouped)).as_py()
+            if doubtful and self._has_decimal_commas == (mark == "."):
+                raise TsabenchError(
+                    f"{self.place(pc.index(text, marked[0]).as_py())}: in {self.titles[key]}, is "
+                    f"the '{mark}' of {marked[0]} a decimal mark? Save the file with one kind of "
+                    "decimal mark, and without thousands separators."
+                )
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        texts = (column for column in self.columns.values() if pa.types.is_string(column.type))
+        return any(pc.any(pc.match_substring_regex(t, _DECIMAL_COMMA)).as_py() for t in texts)
 
 
 def read_table(
@@ -176,7 +201,9 @@ def _read_parquet(path: Path) -> Table:
             data = file.read()
     except (pa.ArrowException, OSError):
         raise TsabenchError(f"{path}: this is not a readable Parquet file.") from None
-    return _table(path, data.column_names, data.columns, None)
+    return replace(
+        _table(path, data.column_names, data.columns, None), metadata=data.schema.metadata
+    )
 
 
 def _read_csv(path: Path, required: Sequence[str], is_header: Callable[[list[str]], bool]) -> Table:
@@ -194,9 +221,11 @@ def _read_csv(path: Path, required: Sequence[str], is_header: Callable[[list[str
     else:
         if not best:
             raise TsabenchError(f"{path}: the file is empty.")
+        _refuse_numbers_as_titles(path, best)
         if absent := [key for key in required if key not in map(column_key, best)]:
             raise _missing_column(path, absent[0], best)
         raise NoHeaderError(f"{path}: no header line was found.")
+    _refuse_numbers_as_titles(path, titles)
     if len(titles) > MOST_COLUMNS:
         raise TsabenchError(f"{path}: more columns than the limit of {MOST_COLUMNS:,}.")
 
@@ -223,10 +252,17 @@ def _read_csv(path: Path, required: Sequence[str], is_header: Callable[[list[str
     return _table(path, titles, columns, np.array(lines))
 
 
+def _refuse_numbers_as_titles(path: Path, titles: list[str]) -> None:
+    """Whole numbers can be titles, as of buses. A line with decimals and no word is data."""
+    cells = [title.strip().replace(",", ".") for title in titles]
+    if all(re.match(NUMBER, cell) for cell in cells) and any("." in cell for cell in cells):
+        raise NoHeaderError(f"{path}: the file needs a first line with a title for each column.")
+
+
 def _table(
     path: Path | str, titles: list[str], columns: list[pa.ChunkedArray], lines: Ints | None
 ) -> Table:
-    table = Table(path, {}, {}, lines)
+    table = Table(path, {}, {}, lines, columns[0] if titles and not titles[0].strip() else None)
     for title, column in zip(titles, columns, strict=True):
         if key := column_key(title):  # An untitled column is a data frame's index, or empty.
             if key in table.columns:

@@ -81,7 +81,7 @@ def test_the_unstable_class_is_read_or_asked_for_but_never_guessed(table, title,
 @pytest.mark.parametrize(
     ("row", "column", "value", "message"),
     [
-        (5, "a", "", "line 7: a is missing"),
+        (5, "a", "", "line 7: a is empty"),
         (5, "a", "1.2 pu", "line 7: a must be a plain number"),
         (5, "Status", "", "line 7: Status is empty"),
         (5, "Status", "stabel", "line 7: Status must have two values"),
@@ -115,3 +115,37 @@ def test_the_papers_other_networks_serve_as_probes_on_any_number_of_workers(tabl
     )
     np.testing.assert_array_equal(one.ssi, two.ssi)
     assert pd.Series(one.ssi).corr(table["margin"].abs(), "spearman") < -0.8
+
+
+@pytest.mark.parametrize("unstable_rows", [20, 50, 100])
+def test_a_rare_class_is_neither_doubted_nor_pruned_away(unstable_rows):
+    x = np.random.default_rng(0).normal(size=(500, 5))
+    labels = (x[:, 0] + x[:, 1]).argsort().argsort() >= 500 - unstable_rows
+    found = tsa.sample_significance(x, labels, epoch=10)
+    assert labels[found.suspects].sum() <= 0.1 * unstable_rows
+    assert labels[found.kept(0.5)].sum() >= 0.5 * unstable_rows
+    unlearned = pd.DataFrame({"label": labels, "ssi_early": np.where(labels, 1.2, 0.01)})
+    assert tsa.prune(unlearned, 0.5)["label"].sum() == unstable_rows
+
+
+def test_a_frames_index_survives_and_a_file_without_a_header_is_refused(table, tmp_path):
+    rows = table[["a", "b", "Status"]].sample(60, random_state=0)
+    rows.to_csv(tmp_path / "t.csv")
+    rows.to_parquet(tmp_path / "t.parquet")
+    csv, parquet = (
+        cli_json("annotate", tmp_path / name, "--label", "status")
+        for name in ("t.csv", "t.parquet")
+    )
+    assert pd.read_csv(csv["path"], index_col=0).index.equals(rows.index)
+    assert pd.read_parquet(parquet["path"]).index.equals(rows.index)
+    assert list(parquet["left_out"].values()) == ["it is an id"]
+    rows.assign(Status=1).to_csv(tmp_path / "bare.csv", header=False, index=False)
+    assert "a title for each" in cli_error("annotate", tmp_path / "bare.csv", "--label", 1)
+
+
+def test_words_are_categories_when_asked_for(table):
+    rows = table[["a", "Status"]].assign(side=np.where(table["b"] > 0, "north", "South"))
+    without, used = (
+        tsa.sample_significance(rows, "status", use=use, probes=2, epoch=10) for use in ([], "side")
+    )
+    assert used.ssi.mean() < 0.8 * without.ssi.mean()

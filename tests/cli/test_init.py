@@ -35,11 +35,22 @@ def test_unsupported_models_wait_for_a_choice_that_then_shows_on_the_card(tmp_pa
     shown = cli("init", grid.raw, "--dyr", grid.dyr, "--out", recipe).stdout
     assert re.search(r"GGOV1 +1 +700\s+GENTPJ +1 +700", shown)
     shrink(recipe, 24)
-    assert "GGOV1: 1 units, 700 MW" in cli_error("build", recipe)
+    assert "GGOV1: 1 with 700 MW" in cli_error("build", recipe)
     recipe.write_text(recipe.read_text().replace('    # "', '    "'))
     card = (tsa.build(recipe) / "README.md").read_text()
     assert "Left out: GGOV1, GENTPJ." in card
-    assert "negative load: 1 generators with 700 MW" in card
+    assert "(NONE): 1 with 700 MW (2:1)" in card
+
+
+def test_a_growing_mode_is_named_by_init_and_on_the_card(tmp_path):
+    changes = [("10 10 20 0.1", "10 10 -2 0.1")] * 4
+    grid, recipe = changed_grid(tmp_path, "kundur", dyr=changes), tmp_path / "recipe.toml"
+    assert (
+        "not stable by itself"
+        in cli_json("init", grid.raw, "--dyr", grid.dyr, "--out", recipe)["growth"]
+    )
+    shrink(recipe, 24)
+    assert "not stable by itself: a mode at 0.6" in (tsa.build(recipe) / "README.md").read_text()
 
 
 @pytest.mark.parametrize(("name", "text"), [("case.sav", "\0\1"), ("case.raw", "0,100.0,36\n\n\n")])

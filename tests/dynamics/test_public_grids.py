@@ -6,6 +6,7 @@ from support import changed_grid, public_grid
 
 from tsabench_hub import TsabenchError, find_modes, load_grid, simulate
 from tsabench_hub.dynamics.batch import Events, Physics, Recording, run_batch
+from tsabench_hub.dynamics.choices import unsupported
 from tsabench_hub.dynamics.jacobian import safe_step_s
 from tsabench_hub.dynamics.sites import read_sites
 from tsabench_hub.dynamics.system import system_of
@@ -36,16 +37,31 @@ def test_a_start_outside_limits_is_refused_until_those_controllers_are_omitted()
 
 def test_unsupported_models_are_listed_with_their_power_and_go_only_by_choice(tmp_path):
     grid = changed_grid(tmp_path, "kundur", dyr=FOREIGN)
-    listed = r"(?s)ESST9Z: 1 units, 700 MW.*GENTPJ: 1 units, 700 MW.*NONE\): 1 units, 719 MW"
+    listed = r"(?s)ESST9Z: 1 with 700 MW.*GENTPJ: 1 with 700 MW.*NONE \(no machine model\): 1 with 719 MW"
     with pytest.raises(TsabenchError, match=listed):
         simulate(grid, **FAULT)
-    with pytest.raises(TsabenchError, match=r"NONE\): 2 units"):
+    with pytest.raises(TsabenchError, match=r"model\): 2 with 1,419 MW"):
         simulate(load_grid(grid, omit=["ESST9Z", "GENTPJ"]), **FAULT)
     chosen = load_grid(grid, omit="esst9z", as_load=["GENTPJ", "NONE"])
     sources = [type(site.source).__name__ for site in read_sites(chosen)]
     assert sources == ["GENROU", "ZipLoad", "ZipLoad", "GENROU"]
     with pytest.raises(TsabenchError, match="Did you mean 'ESST9Z'"):
         simulate(load_grid(grid, omit="ESST9"), **FAULT)
+
+
+def test_users_models_loads_relays_and_stray_records_are_each_named(tmp_path):
+    base = load_grid("kundur")
+    first = base.dyr.read_text().splitlines()[0]
+    more = (
+        "1 'USRMDL' 1 'MYOEL' 10 0 0 /\n7 'CLODBL' 1 0 /\n0 'IEELAL' * 1 /\n7 'DISTR1' 8 1 /\n"
+        f"99 'SEXS' 1 1 1 200 0.02 -6 7 /\n{first}\n\x1a"
+    )
+    (tmp_path / "more.dyr").write_text(base.dyr.read_text() + more)
+    grid = load_grid("kundur", tmp_path / "more.dyr")
+    found = {each.model: each.mw and round(each.mw) for each in unsupported(grid)}
+    expected = {"USRMDL:MYOEL": 700, "CLODBL": 967, "IEELAL": 2734, "DISTR1": None, "UNKNOWN": None}
+    assert found == expected
+    assert simulate(load_grid(grid, omit=found), **FAULT) == simulate(base, **FAULT)
 
 
 def test_a_generator_as_a_load_is_a_negative_load(tmp_path):
@@ -79,6 +95,8 @@ def test_an_added_stabiliser_equals_one_in_the_file(tmp_path):
         ({"constant_power": float("nan")}, "from 0 to 1"),
         ({"stabiliser": "SEXS 1 1 200 0.02 -6 7"}, "Choose from: IEEEST, STAB1"),
         ({"stabiliser": "STAB1 20"}, "7 parameters are needed"),
+        ({"stabiliser": "STAB1 20 10 2.5 0.02 0.56 5.4 0.1"}, "lacks a stabiliser"),
+        ({"constant_power": "0.2"}, "numbers from 0 to 1"),
         ({"as_load": ["GENROU"]}, "no machine is left"),
     ],
 )

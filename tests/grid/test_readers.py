@@ -84,10 +84,13 @@ def test_a_raw_file_cut_short_is_refused(tmp_path):
         ([("'SEXS'", "'ESST9Z'")] * 2 + [("'TGOV1'", "'WEIRD'")], r"(?s)ESST9Z: 2 .*WEIRD: 1"),
         ([("200 0.02 -6 7 /", "200 0.02 -6 /")], r"line 2, SEXS: 6 parameters are needed, not 5"),
         ([("1 1 200 0.02", "1 1 200 -0.02")], r"line 2, SEXS: parameter 4 \(te_s\) cannot be neg"),
-        ([("  1 'SEXS'   1", "  1 'SEXS'   2")], r"no generator 1:2. Did you mean '1:1'"),
-        ([("  2 'SEXS'", "  1 'SEXS'")], r"line 6, SEXS: 1:1 already has SEXS, on line 2"),
+        ([("  1 'SEXS'   1", "  1 'SEXS'   2")], r"do not exist\): 1 \(1:2; first on line 2"),
+        (
+            [("  2 'SEXS'   1  1", "  1 'SEXS'   1  2")],
+            r"line 6, SEXS: 1:1 already has SEXS, on line 2",
+        ),
         ([("'IEEEST' 1  1", "'IEEEST' 1  2")], r"input code 2 is not supported"),
-        ([("  1 'GENROU'", "/ ")], r"no machine model \(NONE\): 1 units, 700 MW \(1:1\)"),
+        ([("  1 'GENROU'", "/ ")], r"NONE \(no machine model\): 1 with 700 MW \(1:1\)"),
     ],
 )
 def test_bad_or_unsupported_models_are_refused_by_name(tmp_path, changes, message):

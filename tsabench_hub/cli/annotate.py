@@ -93,4 +93,7 @@ def _annotated(table: "Table", found: "Significance") -> Any:
     doubted = np.isin(positions, found.suspects)
     added = (rows, found.ssi, found.ssi_early, found.stability_score, doubted)
     own = {table.titles[key]: table.typed(key) for key in table.columns if key not in ANNOTATIONS}
-    return pa.table(own | dict(zip(ANNOTATIONS, added, strict=True)))
+    index = {} if table.index is None else {"": table.index}
+    return pa.table(
+        index | own | dict(zip(ANNOTATIONS, added, strict=True)), metadata=table.metadata
+    )

@@ -18,7 +18,7 @@ from tsabench_hub.cli.common import (
     workers_option,
 )
 
-_MODELLING = ("dyr", "omit", "as_load", "constant_current", "constant_power")
+_MODELLING = ("dyr", "omit", "as_load", "stabiliser", "constant_current", "constant_power")
 
 
 def grid_argument(command: Command) -> Command:
@@ -38,6 +38,7 @@ def grid_argument(command: Command) -> Command:
             metavar="MODEL|BUS:ID|NONE",
             help="Treat generators as negative load.",
         ),
+        click.option("--stabiliser", metavar="'MODEL VALUES'", help="Add it where there is none."),
         click.option("--constant-current", default=0.0, metavar="SHARE", help="Of each load."),
         click.option("--constant-power", default=0.0, metavar="SHARE", help="Of each load."),
     )(loading)
@@ -149,6 +150,11 @@ def simulate(grid: Any, plot: Path | None, out: Path | None, as_json: bool, **ev
         for run in runs
     ]
     print_table([header, *rows])
+    if any(run.status == "failed" for run in runs):
+        click.echo(
+            "A failed run lost its numerical solution. With inverters or loads that hold their "
+            "power, that is usually a collapse of voltage."
+        )
 
 
 @click.command()
@@ -198,6 +204,9 @@ def modes(grid: Any, plot: Path | None, as_json: bool, **case: Any) -> None:
         plot_modes(plot, found)
     if as_json:
         print_json(found)
+        return
+    if not found:
+        click.echo("No mode grows, and none from 0.1 to 3 Hz has under 50% damping.")
         return
     rows = [
         [

@@ -8,8 +8,9 @@ import click
 from tsabench_hub.cli.common import FILE, json_option, print_json, print_table, workers_option
 from tsabench_hub.cli.grids import grid_argument
 from tsabench_hub.cores import worker_count
-from tsabench_hub.errors import TsabenchError
+from tsabench_hub.errors import TsabenchError, examples
 from tsabench_hub.files import write_text
+from tsabench_hub.markup import printable
 
 if TYPE_CHECKING:
     from tsabench_hub.generate.survey import Survey
@@ -44,26 +45,33 @@ def init(grid: Any, out: Path, workers: int | None, as_json: bool) -> None:
     click.echo(f"Wrote {out}.")
     if undecided:
         click.echo("Choose in its [grid] table what to do with each model above.")
+    if found.growth:
+        click.echo("See its [grid] table on the growing mode before you build.")
     click.echo(f"Then run: tsabench build {out}")
 
 
 def _report(grid: Any, found: "Survey") -> None:
     obstacles, (low, high) = found.obstacles, found.faults.clearing_time_s
     if obstacles.unsupported:
-        rows = [[u.model, len(u.units), f"{u.mw:,.0f}"] for u in obstacles.unsupported]
-        print_table([["Model", "Units", "MW"], *rows], "Not supported (NONE: no machine model)")
+        rows = [
+            [u.title, len(u.units), "-" if u.mw is None else f"{u.mw:,.0f}"]
+            for u in obstacles.unsupported
+        ]
+        print_table([["Model", "Count", "MW"], *rows], "Not supported")
     if obstacles.breaches:
         print_table([["Unit", "Model", "Cause"], *obstacles.breaches], "Outside a limit", 3)
     if obstacles.omit or obstacles.as_load:
-        click.echo("The checks below leave these controllers out, and treat as loads the units")
-        click.echo("that are left without a machine model.\n")
+        click.echo("The checks below leave these models out.")
+    if netted := obstacles.netted:
+        click.echo(
+            printable(f"They treat as loads {len(netted)} of the generators: {examples(netted, 8)}")
+        )
     size = f"{len(grid.buses.number)} buses and {len(grid.generator_names)} generators"
-    growing = sum(mode.damping_ratio < -1e-4 for mode in found.modes)
     checks = [
         ["Power flow", f"{size} solve, {found.voltage_change_pu:.1e} pu from the stored voltages"],
         ["Flat start", f"no state moves by over {found.drift:.1e} in 10 s"],
         ["Step", f"1/{1 / found.step_s:.0f} s"],
-        ["Modes", f"{growing} grow: mend the data before you build" if growing else "none grows"],
+        ["Modes", found.growth or "none grows"],
         ["Classes", f"{found.unstable_share:.0%} unstable if cleared after {low:g} to {high:g} s"],
     ]
     print_table([["Check", "Result"], *checks], grid.name, text_columns=2)
@@ -72,4 +80,6 @@ def _report(grid: Any, found: "Survey") -> None:
     ]
     print_table([["Machines", "Frequency, Hz", "Damping, %"], *modes[:_SHOWN]], "Least damped")
     ccts = [[bus, trip or "-", status, f"{cct_s:.3f}"] for bus, trip, cct_s, status in found.ccts]
-    print_table([["Fault bus", "Trip", "Status", "CCT, s"], *ccts[:_SHOWN]], "Some faults", 3)
+    print_table(
+        [["Fault bus", "Trip", "Status", "CCT, s"], *ccts[:_SHOWN]], "Faults at drawn loadings", 3
+    )

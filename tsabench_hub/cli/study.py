@@ -48,4 +48,5 @@ def study(
     if as_json:
         print_json({"path": out / PAGE, "size": lab.size.name, "studies": reports})
     else:
+        click.echo("The quick size is too small for these verdicts to count.\n" * quick, nl=False)
         click.echo(f"Wrote the figures and tables, and {out / PAGE}")

@@ -12,6 +12,7 @@ from tsabench_hub.dynamics.integrator import Results, Rules, Runs, integrate
 from tsabench_hub.dynamics.jacobian import FRAME_RATE_HZ
 from tsabench_hub.dynamics.lanes import LANES, allocate
 from tsabench_hub.dynamics.system import Starts, System
+from tsabench_hub.errors import TsabenchError
 
 NONE = -1
 FAULT_X_PU = 0.001
@@ -143,6 +144,8 @@ def _runs(system: System, starts: Starts, events: Events) -> Runs:
     opened = system.grid.branches.admittance_pu[events.branch]
     changes[:, 1, 1:5] = -opened * (events.branch != NONE)[:, None]
     tripped = events.generator != NONE
+    if len(system.machines) == 1 and system.machines[0].generator in events.generator:
+        raise TsabenchError(f"{system.machines[0].name} is the only machine, so it cannot trip.")
     entries[:, 5] = system.grid.generators.bus[events.generator]
     changes[:, 1, 5] = -starts.nortons[events.point, events.generator] * tripped
     online = system.rows([(name, "online") for name in system.grid.generator_names])

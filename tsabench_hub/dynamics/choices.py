@@ -1,55 +1,69 @@
 """Applies the user's choices to a grid's dyr records, and lists what still cannot be simulated."""
 
-import dataclasses
+import re
 from collections import defaultdict
+from dataclasses import dataclass
 
 from tsabench_hub.dynamics.device import Model, Source
-from tsabench_hub.dynamics.records import known_models, place_of
+from tsabench_hub.dynamics.records import known_models
 from tsabench_hub.errors import TsabenchError, examples, suggestion
 from tsabench_hub.grid.network import DynamicRecord, Grid
 
-NO_MODEL = "NONE"
+NO_MODEL, NO_UNIT = "NONE", "UNKNOWN"
+_MEANINGS = {NO_MODEL: "no machine model", NO_UNIT: "records for generators that do not exist"}
+_LOAD_MODEL = re.compile(r"ACMT|CIM[56W]|CLOD|CMLD|EXTL|IEEL|LDFR|USRLOD")
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class Unsupported:
-    """A model that we do not have, or with `NO_MODEL`, the lack of a machine model."""
+    """A model that we do not have, or `NO_MODEL` or `NO_UNIT`."""
 
     model: str
     units: list[str]
-    mw: float
+    mw: float | None
+    """Of the generators or loads that have it. None if it is at neither, as a relay is."""
     first_line: int | None
     without_source: bool
     """Whether a unit that has it is left with no machine or converter that we know."""
 
+    @property
+    def title(self) -> str:
+        return f"{self.model} ({_MEANINGS[self.model]})" if self.model in _MEANINGS else self.model
+
     def __str__(self) -> str:
-        where = f"first on line {self.first_line}" if self.first_line else examples(self.units)
-        name = f"no machine model ({NO_MODEL})" if self.model == NO_MODEL else self.model
-        return f"{name}: {len(self.units)} units, {self.mw:,.0f} MW ({where})"
+        power = "" if self.mw is None else f" with {self.mw:,.0f} MW"
+        line = f"; first on line {self.first_line}" if self.first_line else ""
+        return f"{self.title}: {len(self.units)}{power} ({examples(self.units)}{line})"
+
+
+def output_mw(grid: Grid) -> dict[str, float]:
+    """Each running generator's stored output."""
+    power = (grid.generators.p_pu * grid.base_mva).tolist()
+    return dict(zip(grid.generator_names, power, strict=True))
 
 
 def unsupported(grid: Grid) -> list[Unsupported]:
     """What stands in the way of a simulation, after the user's choices. Commonest first."""
-    records, netted = chosen_records(grid)
-    output = dict(zip(grid.generator_names, grid.generators.p_pu * grid.base_mva, strict=True))
+    (records, netted), output = chosen_records(grid), output_mw(grid)
+    groups: dict[str, list[DynamicRecord]] = defaultdict(list)
+    for record in records:
+        if (name := _name(record, grid)) not in known_models():
+            groups[name].append(record)
     sourced = {record.unit for record in records if _is_source(record)}
-    foreign: dict[str, list[DynamicRecord]] = defaultdict(list)
-    for record in (record for record in records if record.model not in known_models()):
-        foreign[record.model].append(record)
-    units = {model: [record.unit for record in group] for model, group in foreign.items()}
-    accounted = sourced | netted | {name for names in units.values() for name in names}
-    units[NO_MODEL] = [name for name in output if name not in accounted]
-    return [
+    found = [
         Unsupported(
             model,
-            names,
-            float(sum(output.get(name, 0) for name in set(names))),
-            foreign[model][0].line if model in foreign else None,
-            any(name in output and name not in sourced for name in names),
+            [record.unit for record in group],
+            _affected_mw(grid, group),
+            group[0].line,
+            any(record.unit in output and record.unit not in sourced for record in group),
         )
-        for model, names in sorted(units.items(), key=lambda item: -len(item[1]))
-        if names
+        for model, group in groups.items()
     ]
+    accounted = sourced | netted | {unit for each in found for unit in each.units}
+    if bare := [name for name in output if name not in accounted]:
+        found.append(Unsupported(NO_MODEL, bare, sum(map(output.__getitem__, bare)), None, True))
+    return sorted(found, key=lambda each: -len(each.units))
 
 
 def chosen_records(grid: Grid) -> tuple[list[DynamicRecord], set[str]]:
@@ -58,35 +72,39 @@ def chosen_records(grid: Grid) -> tuple[list[DynamicRecord], set[str]]:
         raise TsabenchError(f"{grid.raw}: dynamic models are needed too. Give the dyr file.")
     running, chosen = set(grid.generator_names), grid.modelling
     records = [record for record in grid.records if record.unit not in grid.idle_units]
-    for record in records:
-        if record.model in known_models() and record.unit not in running:
-            raise TsabenchError(
-                f"{place_of(grid, record)}: there is no generator {record.unit}. "
-                + suggestion(record.unit, running)
-            )
-    present = {record.model for record in records}
-    for key, names, valid in (
-        ("omit", chosen.omit, present | {f"{r.unit} {r.model}" for r in records}),
-        ("as_load", chosen.as_load, present | running | {NO_MODEL}),
+    names = {r: {r.model, _name(r, grid), f"{r.unit} {r.model}"} for r in records}
+    for key, given, valid in (
+        ("omit", chosen.omit, set().union(*names.values())),
+        ("as_load", chosen.as_load, {record.model for record in records} | running | {NO_MODEL}),
     ):
-        for name in (name for name in names if name not in valid):
+        for name in (name for name in given if name not in valid):
             raise TsabenchError(
-                f"{key}: no running unit in {grid.dyr} matches '{name}'. {suggestion(name, valid)}"
+                f"{key}: nothing in service in {grid.dyr} matches '{name}'. "
+                + suggestion(name.replace(" ", ":1 ") if name[:1].isdigit() else name, valid)
             )
-    netted = {r.unit for r in records if r.model in chosen.as_load} | set(chosen.as_load)
-    netted &= running
-    records = [
-        record
-        for record in records
-        if record.unit not in netted
-        and record.model not in chosen.omit
-        and f"{record.unit} {record.model}" not in chosen.omit
-    ]
+    netted = running & {*chosen.as_load, *(r.unit for r in records if r.model in chosen.as_load)}
+    records = [record for record in records if names[record].isdisjoint(chosen.omit)]
     if NO_MODEL in chosen.as_load:
-        foreign = {record.unit for record in records if record.model not in known_models()}
-        netted |= running - foreign - {record.unit for record in records if _is_source(record)}
+        netted |= running - {
+            r.unit for r in records if _is_source(r) or r.model not in known_models()
+        }
     return [record for record in records if record.unit not in netted], netted
+
+
+def _name(record: DynamicRecord, grid: Grid) -> str:
+    astray = record.model in known_models() and record.unit not in grid.generator_names
+    return NO_UNIT if astray else record.model
 
 
 def _is_source(record: DynamicRecord) -> bool:
     return issubclass(known_models().get(record.model, Model), Source)
+
+
+def _affected_mw(grid: Grid, records: list[DynamicRecord]) -> float | None:
+    """A load model for an area, a zone or an owner is counted as if it were for every load."""
+    power, places = output_mw(grid), {record.unit for record in records}
+    if _LOAD_MODEL.match(model := records[0].model):
+        load = grid.buses.load_pu.real.sum(axis=1) * grid.base_mva
+        power = dict(zip(map(str, grid.buses.number), load.tolist(), strict=True))
+        places = {record.bus for record in records} if "BL" in model else set(power)
+    return sum(power[place] for place in places & set(power)) if places & set(power) else None

@@ -1,5 +1,6 @@
 """Oscillation modes, from the eigenvalues of the integrator's own equations."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,6 +75,21 @@ def find_modes(
         for k in np.flatnonzero(in_band & (damping < _MOST_DAMPING) | growing)
     ]
     return sorted(modes, key=lambda mode: mode.frequency_hz)
+
+
+@functools.lru_cache(maxsize=8)
+def growth_warning(system: System) -> str | None:
+    """A sentence on the stored case's fastest-growing mode, if it has one."""
+    start = system.base_start
+    equations = Equations(system, start.values[0], start.matrices[0])
+    eigenvalues = np.linalg.eigvals(equations.linearise(equations.start)[1]).astype(complex)
+    if (worst := eigenvalues[eigenvalues.real.argmax()]).real < _GROWING_PER_S:
+        return None
+    return (
+        "The stored case is not stable by itself: a mode at "
+        f"{abs(worst.imag) / (2 * np.pi):.2f} Hz doubles every {np.log(2) / worst.real:.3g} s. "
+        "A label of stable may then only mean that the horizon ended first."
+    )
 
 
 def least_damped(jacobian: Floats, band_hz: tuple[float, float]) -> tuple[float, float] | None:

@@ -29,7 +29,11 @@ def model_of(record: DynamicRecord) -> Model:
     kind = known_models()[record.model]
     fields = dataclasses.fields(kind)
     if len(record.values) != len(fields):
-        raise TsabenchError(f"{len(fields)} parameters are needed, not {len(record.values)}.")
+        ran_on = any(value.upper() in known_models() for value in record.values)
+        raise TsabenchError(
+            f"{len(fields)} parameters are needed, not {len(record.values)}."
+            + " Is the slash at its end missing?" * ran_on
+        )
     values: dict[str, Any] = {}
     for position, (field, text) in enumerate(zip(fields, record.values, strict=True), 1):
         name = f"parameter {position} ({field.name})"

@@ -20,21 +20,25 @@ def read_sites(grid: Grid) -> list[Site]:
         listed = "".join(f"\n  {problem}" for problem in problems)
         raise TsabenchError(
             f"{grid.dyr}: these cannot be simulated:{listed}\n"
-            "Leave a controller out (omit), or treat its generators as loads (as_load).\n"
+            "Leave each out (omit), or treat the generators that have it as loads (as_load).\n"
             f"Supported: {', '.join(known_models())}."
         )
     by_unit: dict[str, dict[Role, DynamicRecord]] = defaultdict(dict)
     for record in records:
         role = known_models()[record.model].role
-        if (earlier := by_unit[record.unit].setdefault(role, record)) is not record:
+        earlier = by_unit[record.unit].setdefault(role, record)
+        if (earlier.model, earlier.values) != (record.model, record.values):
             raise TsabenchError(
                 f"{place_of(grid, record)}: {record.unit} already has {earlier.model}, "
                 f"on line {earlier.line}."
             )
     if grid.modelling.stabiliser:
         added = _added_stabiliser(grid.modelling.stabiliser)
-        for roles in (roles for roles in by_unit.values() if Role.EXCITER in roles):
-            roles.setdefault(Role.STABILISER, added)
+        lacking = [r for r in by_unit.values() if Role.EXCITER in r and Role.STABILISER not in r]
+        if not lacking:
+            raise TsabenchError("stabiliser: no machine has an exciter and lacks a stabiliser.")
+        for roles in lacking:
+            roles[Role.STABILISER] = added
     loads = ZipLoad(grid.modelling.constant_current, grid.modelling.constant_power)
     sites = [
         Site(name, int(grid.generators.bus[k]), grid.base_mva, 0, loads, generator=k)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import textwrap
+import unicodedata
 from pathlib import Path
 
 import jinja2
@@ -30,8 +31,9 @@ def draft_recipe(grid: Grid, found: Survey, path: Path) -> str:
     environment.filters |= {"toml": _toml, "comment": lambda text: printable(str(text))}
     branches, numbers = grid.branches, grid.buses.number
     ends = np.union1d(branches.from_bus[branches.is_line], branches.to_bus[branches.is_line])
+    plain = unicodedata.normalize("NFKD", grid.name).encode("ascii", "ignore").decode()
     return environment.get_template("recipe.toml").render(
-        name="tsa-" + (re.sub(r"[^a-z0-9]+", "-", grid.name.lower())[:50].strip("-") or "my-grid"),
+        name="tsa-" + (re.sub(r"[^a-z0-9]+", "-", plain.lower())[:50].strip("-") or "my-grid"),
         raw=_seen_from(path, grid.raw),
         dyr=_seen_from(path, grid.dyr),
         chosen=grid.modelling,

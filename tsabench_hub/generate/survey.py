@@ -6,19 +6,20 @@ import numpy as np
 
 from tsabench_hub.arrays import Floats
 from tsabench_hub.dynamics.batch import Events, Physics, Recording, run_batch
-from tsabench_hub.dynamics.choices import NO_MODEL, Unsupported, unsupported
+from tsabench_hub.dynamics.choices import NO_MODEL, Unsupported, chosen_records, unsupported
 from tsabench_hub.dynamics.clearing import CAP_S, search_cct
 from tsabench_hub.dynamics.integrator import STABLE
 from tsabench_hub.dynamics.jacobian import safe_step_s
-from tsabench_hub.dynamics.modes import Mode, find_modes
+from tsabench_hub.dynamics.modes import Mode, find_modes, growth_warning
 from tsabench_hub.dynamics.records import known_models
 from tsabench_hub.dynamics.system import Breach, System, system_of
-from tsabench_hub.errors import TsabenchError
+from tsabench_hub.errors import TsabenchError, examples
 from tsabench_hub.generate.faults import FaultDraws
 from tsabench_hub.generate.recipe import Faults, GridSource, OperatingPoints, Recipe, Split
 from tsabench_hub.generate.rows import Points, RowMaker, Tally
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import solve_power_flow
+from tsabench_hub.markup import printable
 from tsabench_hub.progress import say
 
 UNSTABLE_SHARE = 0.45
@@ -35,6 +36,8 @@ class Obstacles:
     breaches: list[Breach]
     omit: list[str]
     as_load: list[str]
+    netted: list[str]
+    """The generators that would then be loads."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Survey:
     """The largest change of any state in 10 s with no disturbance."""
     modes: list[Mode]
     """The least damped first."""
+    growth: str | None
     operating_points: OperatingPoints
     faults: Faults
     ccts: list[tuple[int, str | None, float, str]]
@@ -83,6 +87,7 @@ def survey(grid: Grid, workers: int) -> Survey:
         step_s=physics.step_s,
         drift=float(np.abs(frames - frames[0]).max()),
         modes=modes,
+        growth=growth_warning(system),
         operating_points=ranges,
         faults=faults.model_copy(update={"clearing_time_s": clearing}),
         ccts=[
@@ -103,7 +108,8 @@ def _clear_obstacles(grid: Grid) -> tuple[Obstacles, Grid]:
         more = replace(chosen, omit=(*chosen.omit, *omit), as_load=(*chosen.as_load, *as_load))
         return replace(grid, modelling=more)
 
-    missing = unsupported(grid)
+    if missing := unsupported(grid):
+        say(printable(f"Not supported: {examples([each.title for each in missing], 20)}."))
     omit = [each.model for each in missing if each.model != NO_MODEL]
     as_load = [NO_MODEL] if any(each.without_source for each in missing) else []
     system = system_of(choosing(omit, as_load))
@@ -113,7 +119,8 @@ def _clear_obstacles(grid: Grid) -> tuple[Obstacles, Grid]:
             as_load.append(unit)
         else:
             omit.append(f"{unit} {model}")
-    return Obstacles(missing, breaches, omit, as_load), choosing(omit, as_load)
+    cleared = choosing(omit, as_load)
+    return Obstacles(missing, breaches, omit, as_load, sorted(chosen_records(cleared)[1])), cleared
 
 
 def _upsetting_buses(system: System, physics: Physics, workers: int) -> tuple[int, ...]:

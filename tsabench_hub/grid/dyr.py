@@ -13,7 +13,7 @@ def read_dyr(path: Path) -> tuple[DynamicRecord, ...]:
     records = []
     pending: list[str] = []
     first_line = 0
-    for number, line in enumerate(read_text(path, LIMIT_MB).splitlines(), 1):
+    for number, line in enumerate(read_text(path, LIMIT_MB).rstrip("\x1a\n").splitlines(), 1):
         if line.lstrip().startswith("@!"):
             continue
         with located(f"{path}, line {number}"):
@@ -27,6 +27,8 @@ def read_dyr(path: Path) -> tuple[DynamicRecord, ...]:
                     f"{path}, line {first_line}: a record must begin with BUS 'MODEL' ID."
                 )
             bus, model, unit_id, *values = pending
+            if model.upper().startswith("USR"):  # A user's model gives its own name next.
+                model += ":" + next((t for t in pending[2:4] if len(t) > 2), "")
             records.append(
                 DynamicRecord(
                     bus.lstrip("0"), model.upper(), unit_id.upper(), tuple(values), first_line
@@ -35,4 +37,6 @@ def read_dyr(path: Path) -> tuple[DynamicRecord, ...]:
             pending = []
     if pending:
         raise TsabenchError(f"{path}, line {first_line}: the record is not ended by a slash.")
+    if not records:
+        raise TsabenchError(f"{path}: the file has no records.")
     return tuple(records)

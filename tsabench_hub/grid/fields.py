@@ -6,6 +6,7 @@ import re
 from tsabench_hub.errors import TsabenchError
 
 LIMIT_MB = 100
+_LARGEST = 1e40  # Past single precision, which PSS/E writes. Products of these stay finite.
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[,/]|[^\s,/'"]+|['"]""")
 
 
@@ -32,6 +33,6 @@ def parse_number(text: str, name: str) -> float:
         value = float(text.upper().replace("D", "E"))
     except ValueError:
         value = math.nan
-    if not math.isfinite(value):
+    if not abs(value) < _LARGEST:
         raise TsabenchError(f"{name} must be a number, not '{text[:40]}'.")
-    return value
+    return value if abs(value) > 1 / _LARGEST else 0.0

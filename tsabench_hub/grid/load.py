@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 
 from tsabench_hub.errors import TsabenchError, unknown
@@ -48,9 +49,10 @@ def load_grid(
     if dyr is not None:
         grid = replace(grid, dyr=Path(dyr), records=read_dyr(Path(dyr)))
     shares = (constant_current, constant_power)
-    if not (min(shares) >= 0 and sum(shares) <= 1):
+    if not all(isinstance(share, Real) and share >= 0 for share in shares) or sum(shares) > 1:
         raise TsabenchError(
-            "The constant-current and constant-power shares are from 0 to 1, and at most 1 in all."
+            "The constant-current and constant-power shares are numbers from 0 to 1, "
+            "and at most 1 in all."
         )
     chosen = Modelling(*shares, _names(omit), _names(as_load), stabiliser)
     return grid if chosen == Modelling() else replace(grid, modelling=chosen)

@@ -120,6 +120,8 @@ def read_sections(path: Path) -> tuple[Record, dict[str, list[Record]]]:
     header = _record(path, _split(path, numbered[start : start + 1]), [_HEADER])
     version = header.fields.get("REV", "")
     if version not in map(str, VERSIONS):
+        if header.fields.get("SBASE", "")[:1].isalpha():
+            raise header.error("this looks like a dyr file. The raw file comes first.")
         found = f"is version {version}" if version.isdigit() else "gives no version"
         raise header.error(
             f"the header {found}. Export the case from PSS/E as a raw file of version 35 or 33."

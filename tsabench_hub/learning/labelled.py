@@ -12,14 +12,16 @@ from numpy.typing import ArrayLike
 
 from tsabench_hub.arrays import Array, Ints
 from tsabench_hub.columns import column_array
-from tsabench_hub.errors import TsabenchError, examples, unknown
+from tsabench_hub.errors import TsabenchError, examples, located, unknown
 from tsabench_hub.tables import Table, column_key
 
 ANNOTATIONS = ("source_row", "ssi", "ssi_early", "stability_score", "likely_mislabelled")
 LEAST_ROWS = 20
-_GIVES_AWAY = 0.98
-_FEW_VALUES = 10
-_ID = re.compile(r"(.*_)?(id|idx|index|uuid)|(sample|case|row|scenario)?_?(no\.?|number|#)?")
+_GIVES_AWAY, _DOUBTFUL, _GAPS_GIVE_AWAY = 0.98, 0.95, 0.85
+_FEW_VALUES, _MOST_CATEGORIES = 10, 200
+_ID = re.compile(
+    r"(.*_)?(id|idx|index|uuid)|__index_level.*|unnamed.*|(sample|case|row|scenario)?_?(no\.?|number|#)?"
+)
 _YES, _NO = {"1", "true", "yes", "y", "t"}, {"0", "-1", "false", "no", "n", "f"}
 
 
@@ -30,6 +32,8 @@ class Labelled:
     x: Array
     labels: Ints
     left_out: dict[str, str]
+    doubtful: dict[str, float]
+    """Columns that were used but nearly give the label away, with their accuracy alone."""
 
 
 def labelled_arrays(x: ArrayLike, labels: ArrayLike) -> Labelled:
@@ -46,12 +50,11 @@ def labelled_arrays(x: ArrayLike, labels: ArrayLike) -> Labelled:
         raise TsabenchError(f"x is NaN or infinite at {np.argwhere(~finite)[0].tolist()}.")
     if np.unique(classes).tolist() != [0, 1]:
         raise TsabenchError("labels must be 0 (stable) or 1 (unstable), with both present.")
-    columns = inputs.reshape(len(inputs), -1).T
-    doubts = {k: why for k, v in enumerate(columns) if (why := _doubt(v, classes.astype(np.int64)))}
-    if doubts:
-        named = examples([f"column {k} {why}" for k, why in doubts.items()])
-        warnings.warn(f"Of x, {named}.", stacklevel=3)
-    return Labelled(inputs, classes.astype(np.int64), {})
+    whole = classes.astype(np.int64)
+    columns = enumerate(inputs.reshape(len(inputs), -1).T)
+    if doubts := [f"column {k} {why}" for k, v in columns if (why := _fault(v, whole))]:
+        warnings.warn(f"Of x, {examples(doubts)}.", stacklevel=3)
+    return Labelled(inputs, whole, {}, {})
 
 
 def labelled_table(
@@ -65,79 +68,101 @@ def labelled_table(
         for titles in (use, drop)
     )
     for key in (forced | dropped) - set(others):
-        raise unknown(f"column of {table.path}", key, [table.titles[key] for key in others])
-    lists = [key for key in others if table.holds_lists(key)]
-    inputs, left_out = [], {}
+        with located(table.path):
+            raise unknown("column", key, [table.titles[key] for key in others])
+    has_x = "x" in others and table.holds_lists("x")
+    inputs, left_out, doubtful = [], {}, {}
     for key in others:
-        reason = "you dropped it" if key in dropped else None
-        if key not in forced and not reason:
-            reason = _by_name(key, "x" in lists)
-        if not reason:
-            values = _values(table, key, key in lists)
-            if values is None:
-                reason = "it holds words"
-            elif key not in forced and key not in lists:
-                reason = (why := _doubt(values[:, 0], labels)) and f"it {why}"
-                reason = reason or ("it is empty" if np.isnan(values).all() else None)
-            if values is not None and not reason:
-                inputs.append(_complete(table, key, values))
-        if reason:
-            left_out[table.titles[key]] = reason
+        title = table.titles[key]
+        if key in forced:
+            inputs.append(_complete(table, key, _values(table, key)))
+        elif why := "you dropped it" if key in dropped else _objection(table, key, labels, has_x):
+            left_out[title] = why
+        else:
+            inputs.append(values := _complete(table, key, _values(table, key)))
+            if values.shape[1] == 1 and (accuracy := _alone(values[:, 0], labels)) >= _DOUBTFUL:
+                doubtful[title] = accuracy
     if not inputs:
         named = examples([f"{title} ({reason})" for title, reason in left_out.items()], 6)
         raise TsabenchError(
             f"{table.path}: no column is left to learn from. Name one with --use. {named}".strip()
         )
-    return Labelled(np.hstack(inputs), labels, left_out)
+    return Labelled(np.hstack(inputs), labels, left_out, doubtful)
 
 
-def _by_name(key: str, has_x: bool) -> str | None:
+def _objection(table: Table, key: str, labels: Ints, has_x: bool) -> str | None:
+    """Why a column should be left out."""
     if has_x and key != "x":
         return "the list x is the input"
     if key in ANNOTATIONS:
         return "it is an earlier annotation"
-    return "it is an id" if _ID.fullmatch(key) else None
+    if _ID.fullmatch(key):
+        return "it is an id"
+    if table.holds_lists(key):
+        return None
+    if table.holds_words(key) and not set(_words(table, key)) <= _YES | _NO:
+        return "it holds words"
+    values = _values(table, key)[:, 0]
+    if np.isnan(values).all():
+        return "it is empty"
+    return (why := _fault(values, labels)) and f"it {why}"
 
 
-def _values(table: Table, key: str, is_list: bool) -> Array | None:
-    """[row, n], or None for words."""
-    if is_list:
+def _words(table: Table, key: str) -> Array:
+    return pc.utf8_lower(table.text(key)).to_numpy()
+
+
+def _values(table: Table, key: str) -> Array:
+    """[row, n]. Yes and no are 1 and 0, and other words get a column each."""
+    place = f"{table.path}: {table.titles[key]}"
+    if table.holds_lists(key):
         try:
             return column_array(table.columns[key]).astype(float).reshape(len(table), -1)
         except (ValueError, TypeError):
-            title = table.titles[key]
-            raise TsabenchError(f"{table.path}: {title} must hold lists of one length.") from None
-    if table.holds_words(key):
-        words = pc.utf8_lower(table.text(key)).to_numpy()
-        return np.isin(words, list(_YES))[:, None] * 1.0 if {*words} <= _YES | _NO else None
-    return table.numbers(key)[:, None]
+            raise TsabenchError(f"{place} must hold lists of numbers, of one length.") from None
+    if not table.holds_words(key):
+        return table.numbers(key)[:, None]
+    kinds = set(words := _words(table, key))
+    if len(kinds) > _MOST_CATEGORIES:
+        raise TsabenchError(f"{place} has more than the limit of {_MOST_CATEGORIES} categories.")
+    if kinds <= _YES | _NO:
+        return 1.0 * np.isin(words, list(_YES))[:, None]
+    return 1.0 * (words[:, None] == np.array(sorted(kinds), object))
 
 
 def _complete(table: Table, key: str, values: Array) -> Array:
-    if len(wrong := np.flatnonzero(~(np.abs(values) < 1e30).all(axis=1))):
-        raise TsabenchError(
-            f"{table.place(wrong[0])}: {table.titles[key]} is missing or too large in "
-            f"{len(wrong):,} rows. Fill them, or leave the column out with --drop."
-        )
+    for cause, wrong in (("empty", np.isnan(values)), ("beyond 1e18", np.abs(values) > 1e18)):
+        if len(rows := np.flatnonzero(wrong.any(axis=1))):
+            raise TsabenchError(
+                f"{table.place(rows[0])}: {table.titles[key]} is {cause} in {len(rows):,} of "
+                f"{len(table):,} rows. Mend them, or leave the column out with --drop."
+            )
     return values.astype(np.float32)
 
 
-def _doubt(values: Array, labels: Ints) -> str | None:
-    """Why a column should not be an input: it counts the rows, or it alone tells the classes."""
+def _fault(values: Array, labels: Ints) -> str | None:
+    """Whether a column counts the rows, or alone tells the classes."""
     if len(values) < LEAST_ROWS:
         return None
-    distinct, place = np.unique(values, return_inverse=True)  # NaN is one value, the last.
-    if len(distinct) == len(values) and np.median(np.diff(distinct)) == 1:
+    steps = np.diff(np.sort(values))
+    if steps.min() > 0 and np.median(steps) == 1:
         return "is an id"
+    for part, least in ((values, _GIVES_AWAY), (np.isnan(values), _GAPS_GIVE_AWAY)):
+        if (accuracy := _alone(part, labels)) >= least:
+            return f"gives the label away ({accuracy:.1%} right by itself)"
+    return None
+
+
+def _alone(values: Array, labels: Ints) -> float:
+    """The balanced accuracy of one threshold, or of a look-up where there are few values."""
+    distinct, place = np.unique(values, return_inverse=True)  # NaN is one value, the last.
     stable, unstable = (
         np.bincount(place[labels == k], minlength=len(distinct)) / (labels == k).sum()
         for k in (0, 1)
     )
     gap = stable - unstable
     apart = np.abs(gap).sum() / 2 if len(distinct) <= _FEW_VALUES else np.abs(gap.cumsum()).max()
-    if (accuracy := (1 + apart) / 2) >= _GIVES_AWAY:
-        return f"gives the label away ({accuracy:.1%} right by itself)"
-    return None
+    return float(1 + apart) / 2
 
 
 def _labels(table: Table, key: str, unstable: object) -> Ints:
@@ -166,8 +191,10 @@ def _plain(cell: str) -> str:
 
 def _unstable_value(key: str, values: set[str]) -> str | None:
     """None where it would be a guess, which would turn every stability score's sign."""
-    if values == {"stable", "unstable"}:
+    if "unstable" in values:
         return "unstable"
+    if "stable" in values:
+        return (values - {"stable"}).pop()
     yes, no = values & _YES, values & _NO
     if not (yes and no):
         return None

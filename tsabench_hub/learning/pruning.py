@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tsabench_hub.arrays import Floats, Ints
+from tsabench_hub.arrays import Array, Floats, Ints
 from tsabench_hub.errors import TsabenchError, unknown
 
 MISJUDGED_SSI = math.sqrt(2) / 2
@@ -24,19 +24,29 @@ def prune(rows: Any, keep: float = 0.5, *, method: str = "stratified", seed: int
         raise unknown("method", method, _METHODS)
     column = "ssi" if method == "top" else "ssi_early"
     frame = hasattr(rows, "iloc")
-    if not (frame or hasattr(rows, "select")) or column not in (
-        rows.columns if frame else rows.column_names
-    ):
+    names = rows.columns if frame else rows.column_names if hasattr(rows, "select") else ()
+    if column not in names:
         raise TsabenchError(
             f"prune needs one split, such as data['train'], with the column '{column}'. "
             "It cannot be streamed."
         )
-    ssi = np.asarray(rows[column] if frame else rows.with_format("arrow")[column], float)
-    if not np.isfinite(ssi).all():
+    columns = rows if frame else rows.with_format("arrow")
+    if not np.isfinite(ssi := np.asarray(columns[column], float)).all():
         raise TsabenchError(f"The column '{column}' has missing values.")
+    if method != "top" and "label" in names:
+        ssi = believable(ssi, np.asarray(columns["label"]))
     count = kept_count(len(ssi), keep)
     chosen = top_rows(ssi, count) if method == "top" else stratified_rows(ssi, count, seed)
     return rows.iloc[chosen] if frame else rows.select(chosen)
+
+
+def believable(ssi_early: Floats, labels: Array) -> Floats:
+    """Early SSI, capped in any class that the probes mostly misjudge.
+
+    They have then failed to learn that class, which says nothing against its labels.
+    """
+    unlearned = [k for k in np.unique(labels) if np.median(ssi_early[labels == k]) > MISJUDGED_SSI]
+    return np.where(np.isin(labels, unlearned), np.minimum(ssi_early, MISJUDGED_SSI), ssi_early)
 
 
 def kept_count(rows: int, keep: float) -> int:

@@ -14,13 +14,14 @@ from tsabench_hub.errors import TsabenchError, unknown
 from tsabench_hub.learning.labelled import labelled_arrays, labelled_table
 from tsabench_hub.learning.networks import Lstm, cnn
 from tsabench_hub.learning.probes import Network, Probes, train_probes
-from tsabench_hub.learning.pruning import MISJUDGED_SSI, kept_count, stratified_rows
+from tsabench_hub.learning.pruning import MISJUDGED_SSI, believable, kept_count, stratified_rows
 from tsabench_hub.learning.stability import stability_score
 from tsabench_hub.markup import printable
 from tsabench_hub.progress import say
 from tsabench_hub.tables import as_table, column_key
 
 PROBES, EPOCH, EARLY_EPOCH = 10, 80, 10
+_PAPERS_ROWS = 4000
 _NETWORKS: dict[str, Network | None] = {"mlp": None, "cnn": cnn, "lstm": Lstm}
 
 
@@ -33,18 +34,21 @@ class Significance:
     stability_score: Floats
     p_unstable: Floats
     """The probes' mean judgement."""
+    labels: Ints
     left_out: dict[str, str]
     """A table's columns that were not used, each with the reason."""
 
     @property
     def suspects(self) -> Ints:
         """The rows most likely mislabelled, worst first: those misjudged early in training."""
-        order = np.argsort(-self.ssi_early, kind="stable")
-        return order[self.ssi_early[order] > MISJUDGED_SSI]
+        doubt = believable(self.ssi_early, self.labels)
+        order = np.argsort(-doubt, kind="stable")
+        return order[doubt[order] > MISJUDGED_SSI]
 
     def kept(self, keep: float = 0.5, seed: int = 0) -> Ints:
         """The rows that `prune` would keep."""
-        return stratified_rows(self.ssi_early, kept_count(len(self.ssi), keep), seed)
+        doubt = believable(self.ssi_early, self.labels)
+        return stratified_rows(doubt, kept_count(len(self.ssi), keep), seed)
 
 
 def error_norm(logits: Floats, labels: Array) -> Floats:
@@ -61,6 +65,17 @@ def judge(probes: Probes, x: Array, labels: Array, epoch: int, early_epoch: int)
     """[3, row]: SSI, early SSI and the probes' mean probability of `unstable`."""
     late, early = probes.logits(x, epoch), probes.logits(x, early_epoch)
     return np.stack([error_norm(late, labels), error_norm(early, labels), expit(late).mean(0)])
+
+
+def _an_epoch(labels: Ints) -> Ints:
+    """Each row, with repeats of a rare class and of a small table.
+
+    Without them the early probes would only have learned to answer with the commoner class.
+    """
+    counts = np.bincount(labels)
+    repeats = np.maximum(counts.max() // counts, 1)[labels]
+    passes = max(1, round(math.sqrt(_PAPERS_ROWS / repeats.sum())))
+    return np.arange(len(labels)).repeat(repeats * passes)
 
 
 def sample_significance(
@@ -87,15 +102,19 @@ def sample_significance(
         raise unknown("network", network, _NETWORKS)
     if min(probes, epoch, early_epoch) < 1:
         raise TsabenchError("probes, epoch and early_epoch must each be at least 1.")
-    if isinstance(labels, str):
-        rows = labelled_table(as_table(x, [column_key(labels)]), labels, unstable, use, drop)
+    if isinstance(labels, str | int):
+        label = column_key(str(labels))
+        rows = labelled_table(as_table(x, [label]), label, unstable, use, drop)
         for title, reason in rows.left_out.items():
             say(printable(f"Left out {title}: {reason}."))
+        for title, accuracy in rows.doubtful.items():
+            say(printable(f"Used {title}, which is {accuracy:.0%} right alone. Is it an outcome?"))
     else:
         rows = labelled_arrays(x, labels)
-    epochs, make = {early_epoch, epoch}, _NETWORKS[network]
-    trained = train_probes(
-        rows.x, rows.labels, probes, epochs, seed, worker_count(workers), network=make
-    )
+    options: dict[str, Any] = {"rows": _an_epoch(rows.labels), "network": _NETWORKS[network]}
+    epochs, workers = {early_epoch, epoch}, worker_count(workers)
+    trained = train_probes(rows.x, rows.labels, probes, epochs, seed, workers, **options)
     ssi, early, p_unstable = judge(trained, rows.x, rows.labels, epoch, early_epoch)
-    return Significance(ssi, early, stability_score(p_unstable, ssi), p_unstable, rows.left_out)
+    return Significance(
+        ssi, early, stability_score(p_unstable, ssi), p_unstable, rows.labels, rows.left_out
+    )

@@ -21,6 +21,8 @@ def stability_score(
     p = np.asarray(p_unstable, float)
     if not ((p >= 0) & (p <= 1)).all():
         raise TsabenchError("p_unstable must hold probabilities from 0 to 1.")
+    if p.ndim == 2 and p.shape[1] == 2 and np.allclose(p.sum(axis=1), 1):  # From predict_proba.
+        p = p[:, 1]
     index = math.sqrt(2) * np.minimum(p, 1 - p) if ssi is None else np.asarray(ssi, float)
     if training_ssi is None:
         training_ssi = [0, np.finfo(float).eps, math.sqrt(2) / 2] if ssi is None else index

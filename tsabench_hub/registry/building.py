@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from tsabench_hub.cores import worker_count
 from tsabench_hub.dynamics.batch import Events, run_batch
 from tsabench_hub.dynamics.lanes import LANES
+from tsabench_hub.dynamics.modes import growth_warning
 from tsabench_hub.errors import TsabenchError, located
 from tsabench_hub.files import PathLike, write_text
 from tsabench_hub.generate.recipe import RecipeError
@@ -136,6 +137,8 @@ def _build(
         write_text(work / plan.key, "The shards here belong to the build of this key.\n")
     for leftover in ("dataset", "replaced"):
         shutil.rmtree(work / leftover, ignore_errors=True)
+    if warning := growth_warning(maker.bench.system):
+        say(warning)
     shards = plan_shards(plan.recipe)
     try:
         _simulate(maker, shards, work, workers, scheduler)

@@ -8,9 +8,11 @@ import jinja2
 from datasets.info import DatasetInfo, DatasetInfosDict
 from huggingface_hub import DatasetCardData
 
-from tsabench_hub.dynamics.choices import chosen_records
+from tsabench_hub.dynamics.choices import chosen_records, output_mw
 from tsabench_hub.dynamics.loads import ZipLoad
+from tsabench_hub.dynamics.modes import growth_warning
 from tsabench_hub.dynamics.system import System
+from tsabench_hub.errors import examples
 from tsabench_hub.generate.recipe import Config, Recipe, Split
 from tsabench_hub.generate.schema import COLUMNS
 from tsabench_hub.grid.network import Grid
@@ -53,6 +55,7 @@ def render_card(
         grid=system.grid,
         models=Counter(type(model).__name__ for model in models),
         choices=_describe_choices(system.grid),
+        growth=growth_warning(system),
         captions=captions,
         meanings={name: COLUMNS[name] for name in manifest.columns},
         inputs={name: _describe_input(name, recipe.configs.get(name)) for name in manifest.configs},
@@ -97,15 +100,15 @@ def _header(recipe: Recipe, manifest: Manifest) -> str:
 def _describe_choices(grid: Grid) -> list[str]:
     """How the model departs from the grid's files."""
     chosen, (_, netted) = grid.modelling, chosen_records(grid)
-    output_mw = dict(zip(grid.generator_names, grid.generators.p_pu * grid.base_mva, strict=True))
+    netted_mw = sum(power for name, power in output_mw(grid).items() if name in netted)
     sentences = {
         f"Loads hold {chosen.constant_current:.0%} of their current and "
         f"{chosen.constant_power:.0%} of their power above 0.7 pu.": (
             chosen.constant_current or chosen.constant_power
         ),
         f"Left out: {', '.join(chosen.omit)}.": chosen.omit,
-        f"Treated as negative load: {len(netted)} generators with "
-        f"{sum(output_mw[name] for name in netted):,.0f} MW ({', '.join(chosen.as_load)}).": netted,
+        f"Generators treated as negative load ({', '.join(chosen.as_load)}): {len(netted)} with "
+        f"{netted_mw:,.0f} MW ({examples(sorted(netted), 8)}).": netted,
         f"Added wherever an exciter had no stabiliser: {chosen.stabiliser}.": chosen.stabiliser,
     }
     return [sentence for sentence, applies in sentences.items() if applies]

@@ -23,6 +23,7 @@ from tsabench_hub.registry.manifest import (
 )
 from tsabench_hub.registry.measurements import measure, training_sample
 from tsabench_hub.registry.plan import Plan, generator_hash
+from tsabench_hub.registry.references import board_digest
 from tsabench_hub.registry.shards import Shard, read_tally
 from tsabench_hub.registry.store import MANIFEST
 from tsabench_hub.registry.versions import released_digest
@@ -81,6 +82,8 @@ def finish(
             for path in sorted(folder.rglob("*.*"))
         },
     )
+    if not releases:  # Results on a catalogue draft stay valid for a release that reproduces it.
+        manifest = manifest.model_copy(update={"released_digest": board_digest(manifest)})
     write_text(folder / CARD, render_card(recipe, manifest, maker.bench.system, captions.result()))
     manifest.files[CARD] = _entry(folder / CARD)
     write_manifest(folder / MANIFEST, manifest)

@@ -66,7 +66,7 @@ class Manifest(_Record):
     digest: Sha256
     """Of the test splits' ids, inputs and targets in this copy."""
     released_digest: Sha256
-    """The digest of the release that this copy reproduces, or else its own."""
+    """The digest of the release or catalogue draft that this copy reproduces, or else its own."""
     fingerprint: Fingerprint
     files: dict[_InnerPath, FileEntry]
 

@@ -53,7 +53,8 @@ def read_selection(table: Table, found: Version) -> Selection:
             sizes = ", ".join(f"{count:,}" for count in task_of)
             raise TsabenchError(
                 f"{where}: {len(chosen):,} training rows are chosen. A selection has 10%, 30% or "
-                f"50% of them ({sizes}), each at most once."
+                f"50% of them ({sizes}), each at most once. List only the chosen rows: "
+                "`keep` names their share."
             )
         selection[task_of[len(chosen)]] = np.array([position[text] for text in chosen])
     return selection

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import LogNorm
 from scipy.spatial import KDTree
 from scipy.special import expit
 
@@ -86,9 +85,9 @@ def ssi_map(lab: Lab, path: Path) -> Outcome:
         for probes in (whole, half)
     )
     with figure(path, 1, 2, sharex=True, sharey=True) as axes:
-        colours = {"norm": LogNorm(1e-12, 1, clip=True), "cmap": "viridis"}
-        _map(axes[0], x, "SSI on all rows", c=before, **colours)
-        _map(axes[1], x[kept], "SSI after pruning half", c=after[kept], **colours)
+        colours = {"vmin": max(np.log10(before.min()), -12), "vmax": 0}
+        _map(axes[0], x, "log10 of SSI, on all rows", c=np.log10(before), **colours)
+        _map(axes[1], x[kept], "The same, after pruning half", c=np.log10(after[kept]), **colours)
     top = top_rows(before, len(x) // 10)
     return Outcome(
         _method(lab, rows),
