@@ -5,8 +5,14 @@ import dataclasses
 import click
 import numpy as np
 
+from benchmarks.peers import public_case
 from tsabench_hub.cores import worker_count
-from tsabench_hub.dynamics.batch import NONE, Events, run_batch
+from tsabench_hub.dynamics.batch import NONE, Events, Physics, run_batch
+from tsabench_hub.dynamics.integrator import UNSTABLE
+from tsabench_hub.dynamics.jacobian import safe_step_s
+from tsabench_hub.dynamics.system import system_of
+from tsabench_hub.generate.faults import FaultDraws
+from tsabench_hub.generate.recipe import Faults, Split
 from tsabench_hub.generate.rows import RowMaker, Tally
 from tsabench_hub.registry.catalogue import recipe_path
 from tsabench_hub.registry.locating import Version, locate
@@ -46,10 +52,33 @@ def changed_labels(found: Version, split: str, divisor: int = 4) -> tuple[int, i
     return changed, len(group)
 
 
+def changed_on_case(name: str, runs: int = 2000, divisor: int = 4) -> tuple[int, int]:
+    """Random faults at the ends of a public case's lines. Returns changes and unstable runs."""
+    system, random = system_of(public_case(name)), np.random.default_rng(0)
+    draws = FaultDraws(system.grid, Faults(clearing_time_s=(0.05, 0.6)))
+    bus, branch, clear_s = np.array(
+        [draws.fault(Split(rows=1), NONE, random) for _ in range(runs)]
+    ).T
+    events = Events.of(0, bus, clear_s=clear_s, branch=branch)
+    usual, finer = (
+        run_batch(
+            system, system.base_start, events, Physics(step_s), None, worker_count(None)
+        ).status
+        for step_s in (safe_step_s(system), safe_step_s(system) / divisor)
+    )
+    return int((usual != finer).sum()), int((usual == UNSTABLE).sum())
+
+
 @click.command()
 @click.argument("dataset", default="tsa-ieee39")
-def main(dataset: str) -> None:
-    """Print each test split's changes."""
+@click.option("--case", "cases", multiple=True, help="A public case, in place of a dataset.")
+def main(dataset: str, cases: tuple[str, ...]) -> None:
+    """Print the changes in each test split, or on each case."""
+    for name in cases:
+        changed, unstable = changed_on_case(name)
+        print(f"{name}: {changed} of 2,000 labels change; {unstable} are unstable")
+    if cases:
+        return
     found = locate(dataset)
     for split in found.manifest.test_splits:
         changed, rows = changed_labels(found, split)
