@@ -1,7 +1,5 @@
-"""Scoring beside scikit-learn, and the commands around it: `python -m benchmarks.scoring`."""
+"""Scoring beside scikit-learn, and a large leaderboard: `python -m benchmarks.scoring`."""
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -10,6 +8,7 @@ from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
 import tsabench_hub as tsa
+from benchmarks.commands import command_s
 from benchmarks.peers import report, seconds
 from tsabench_hub.registry.locating import locate
 from tsabench_hub.scoring.answers import Answers, read_answers
@@ -32,15 +31,6 @@ def with_scikit_learn(p: np.ndarray, answers: Answers) -> tuple[float, float]:
     return interval(replicates / len(answers.splits))
 
 
-def command(*arguments: object) -> None:
-    """Print the best of three runs of a command."""
-    words = [sys.executable, "-m", "tsabench_hub.cli", *map(str, arguments)]
-    took = min(
-        seconds(lambda: subprocess.run(words, check=True, capture_output=True)) for _ in range(3)
-    )
-    print(f"tsabench {arguments[0]}: {took:.2f} s")
-
-
 def main() -> None:
     """Predictions of a made-up model, on the flagship's 24,000 test rows."""
     answers, random = read_answers(locate(DATASET), "snapshot"), np.random.default_rng(0)
@@ -58,7 +48,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_csv(folder / "p.csv", {"id": ids, "p_unstable": p})
-        command("score", folder / "p.csv", "--dataset", DATASET)
         result = tsa.score(folder / "p.csv", DATASET)
         for k in range(ENTRIES):
             noisier = (p + random.normal(0, 0.05 * k / ENTRIES, len(p))).clip(0, 1)
@@ -72,12 +61,8 @@ def main() -> None:
             result.named(f"entry {k}").model_copy(update=changes).save(
                 folder / "results" / f"{k}.json"
             )
-        command("leaderboard", "--results", folder / "results", "--out", folder / "site")
-    command("--help")
-    command("list")
-    command("simulate", "ieee39", "--fault-bus", 16, "--clear", 0.1)
-    command("cct", "ieee39", "--fault-bus", 16)
-    command("modes", "ieee39")
+        took = command_s(["leaderboard", "--results", folder / "results", "--out", folder / "site"])
+        print(f"A leaderboard of {ENTRIES} entries: {took:.1f} s")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from tsabench_hub.errors import TsabenchError
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import PowerFlow, solve_power_flow
 
-MOST_STATES = 12_000  # The Jacobian is dense.
+MOST_GENERATORS, MOST_STATES = 2000, 12_000  # The Jacobian is dense.
 _STEERING_ROWS = ("reach", "weight", "change", "settled", "excess", "leading", "lagging", "lowest")
 
 
@@ -57,6 +57,10 @@ class System:
 
     def __init__(self, grid: Grid) -> None:
         self.grid = grid
+        if (count := len(grid.generator_names)) > MOST_GENERATORS:
+            raise TsabenchError(
+                f"{grid.raw}: {count:,} generators are over the limit of {MOST_GENERATORS:,}."
+            )
         self.sites = read_sites(grid)
         self.machines = [site for site in self.sites if isinstance(site.source, Machine)]
         if not self.machines:
