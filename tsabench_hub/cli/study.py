@@ -29,7 +29,7 @@ def study(
 ) -> None:
     """Reproduce a paper's experiment, with figures.
 
-    NAME is one of those below, or all. At the paper's size each takes from seconds to 15 minutes,
+    NAME is one of those below, or all. At the paper's size each takes from seconds to 20 minutes,
     once its dataset is built.
     """
     chosen = list(STUDIES) if "all" in names else [name.lower().replace("_", "-") for name in names]

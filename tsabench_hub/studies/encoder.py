@@ -1,5 +1,6 @@
 """Bogodorova et al., section 5.2: the Encoder on original and VMD signals, and a control."""
 
+import functools
 import itertools
 from pathlib import Path
 
@@ -74,16 +75,17 @@ def _scores(lab: Lab, x: Array, labels: Array, seed: int) -> Floats:
         return pool.submit(run).result()
 
 
+@functools.lru_cache(maxsize=64)
 def _augmented(lab: Lab, count: int, rule: str, seed: int) -> Floats:
-    """[metric] on the originals, after training on `count` random rows and the rule's copies."""
+    """`_scores` after training on `count` random rows, in the forms that the rule gives."""
     (x, labels), (vmd, _) = (_signals(lab, "train", variant) for variant in _VARIANTS)
     random = stream(seed, "augmentation")
     rows = random.permutation(len(x))[:count]
     x, vmd = x[rows], vmd[rows]
     # The noise moves each signal as far as VMD does.
     noise = random.standard_normal(x.shape, np.float32) * (vmd - x).std(axis=2, keepdims=True)
-    copies = {"none": [x], "VMD": [x, vmd], "noise": [x, x + noise]}[rule]
-    return _scores(lab, np.concatenate(copies), np.tile(labels[rows], len(copies)), seed)[0]
+    copies = {"none": [x], "VMD only": [vmd], "VMD": [x, vmd], "noise": [x, x + noise]}[rule]
+    return _scores(lab, np.concatenate(copies), np.tile(labels[rows], len(copies)), seed)
 
 
 def _method(lab: Lab, more: str) -> str:
@@ -98,7 +100,8 @@ def _method(lab: Lab, more: str) -> str:
 
 def vmd_pairings(lab: Lab, path: Path) -> Outcome:
     seeds = range(lab.size.few_seeds)
-    by_training = [[_scores(lab, *_signals(lab, "train", v), k) for k in seeds] for v in _VARIANTS]
+    count, rules = lab.size.ringdowns, ("none", "VMD only")
+    by_training = [[_augmented(lab, count, rule, k) for k in seeds] for rule in rules]
     scores = np.array(by_training).transpose(0, 2, 3, 1).reshape(4, len(_METRICS), -1)
     names = [f"{train} to {test}" for train, test in itertools.product(_VARIANTS, repeat=2)]
     accuracy = scores[:, _ACCURACY]
@@ -138,9 +141,11 @@ def vmd_pairings(lab: Lab, path: Path) -> Outcome:
 
 
 def vmd_data_size(lab: Lab, path: Path) -> Outcome:
-    counts = [max(8, round(share * lab.size.ringdowns)) for share in (0.05, 0.2, 0.5236, 1)]
+    counts = [
+        max(8, round(share * lab.size.ringdowns)) for share in (_SCARCE_SHARE, 0.2, 0.5236, 1)
+    ]
     seeds, sizes = range(lab.size.few_seeds), [2 * count for count in counts]
-    curve = np.array([[_augmented(lab, n, "VMD", k)[_ACCURACY] for k in seeds] for n in counts])
+    curve = np.array([[_augmented(lab, n, "VMD", k)[0, _ACCURACY] for k in seeds] for n in counts])
     with figure(path) as (axes,):
         plot_curve(axes, sizes, curve, "", BLUE)
         axes.set(xlabel="Merged training rows: originals and variants", ylabel="Accuracy, %")
@@ -161,7 +166,10 @@ def vmd_control(lab: Lab, path: Path) -> Outcome:
         for axes, (supply, count) in zip(panels, counts.items(), strict=True):
             found = {
                 rule: np.array(
-                    [_augmented(lab, count, rule, k)[_BALANCED] for k in range(lab.size.few_seeds)]
+                    [
+                        _augmented(lab, count, rule, k)[0, _BALANCED]
+                        for k in range(lab.size.few_seeds)
+                    ]
                 )
                 for rule in ("none", "VMD", "noise")
             }

@@ -64,6 +64,6 @@ def rank_correlations(by_seed: Array, other: Array) -> Floats:
 
 def plot_curve(axes: Any, positions: Any, by_position: Any, label: str, colour: str) -> None:
     """Means over seeds, with a band of one standard deviation."""
-    mean, deviation = np.mean(by_position, axis=1), np.std(by_position, axis=1, ddof=1)
+    mean, deviation = np.array([(np.mean(each), np.std(each, ddof=1)) for each in by_position]).T
     axes.plot(positions, mean, "o-", color=colour, label=label, markersize=4)
     axes.fill_between(positions, mean - deviation, mean + deviation, color=colour, alpha=0.15, lw=0)

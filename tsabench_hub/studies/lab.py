@@ -15,6 +15,7 @@ from tsabench_hub.generate.rows import RowMaker
 from tsabench_hub.generate.schema import INPUT_PREFIX
 from tsabench_hub.learning.networks import Lstm, cnn
 from tsabench_hub.learning.probes import Network, Probes, train_probes
+from tsabench_hub.learning.pruning import top_rows
 from tsabench_hub.learning.significance import error_norm
 from tsabench_hub.registry.catalogue import catalogue
 from tsabench_hub.registry.locating import locate
@@ -56,6 +57,7 @@ class Lab:
     def __init__(self, size: Size, store: PathLike | None, workers: int) -> None:
         self.size, self.store, self.workers = size, store, workers
         self.probes = functools.cache(self._probes)
+        self.top_half = functools.cache(self._top_half)
         self.rows = functools.cache(self._rows)
 
     def _rows(self, dataset: str, split: str, most: int | None, config: str = "snapshot") -> Rows:
@@ -100,8 +102,9 @@ class Lab:
 
     def _probes(self, network: str, noisy: bool) -> Probes:
         """Networks trained on all rows."""
-        count = self.size.few_seeds if noisy and network != "MLP" else self.size.seeds
-        arguments = (self.train["x"], self.labels(noisy), count, self.kept_epochs, 0, self.workers)
+        count = self.seeds_for(network) if noisy else self.size.seeds
+        epochs = [e for e in self.kept_epochs if e <= self.size.ssi_epoch or not noisy]
+        arguments = (self.train["x"], self.labels(noisy), count, epochs, 0, self.workers)
         return train_probes(*arguments, network=NETWORKS[network])
 
     def ssi(self, network: str = "MLP", epoch: int | None = None, noisy: bool = False) -> Floats:
@@ -115,16 +118,29 @@ class Lab:
 
     def accuracy(self, probes: Probes) -> Floats:
         """Each seed's accuracy on `test` after the last epoch, in percent."""
-        called = probes.logits(self.test["x"], self.size.epochs) > 0
+        called = probes.logits(self.test["x"], max(probes.members[0])) > 0
         return 100 * (called == self.test["label"]).mean(axis=1)
 
     def trained_on(
-        self, rows: Ints, network: str = "MLP", noisy: bool = False, seeds: int | None = None
+        self,
+        rows: Ints,
+        network: str = "MLP",
+        noisy: bool = False,
+        seeds: int | None = None,
+        epochs: int | None = None,
     ) -> Probes:
         """New networks, with other seeds than the probes', on [row] or [seed, row]."""
-        count, last = seeds or self.size.seeds, {self.size.epochs}
+        count, last = seeds or self.size.seeds, {epochs or self.size.epochs}
         arguments = (self.train["x"], self.labels(noisy), count, last, 1, self.workers)
         return train_probes(*arguments, rows=rows, network=NETWORKS[network])
+
+    def _top_half(self, network: str) -> Probes:
+        """Networks trained on the half of the rows with their own highest SSI."""
+        return self.trained_on(top_rows(self.ssi(network), self.size.rows // 2), network)
+
+    def seeds_for(self, network: str) -> int:
+        """Fewer for the networks that cannot be stacked, which are five to ten times slower."""
+        return self.size.seeds if network == "MLP" else self.size.few_seeds
 
     def random_rows(self, count: int, seeds: int | None = None) -> Ints:
         """[seed, row]"""

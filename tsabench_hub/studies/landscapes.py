@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from tsabench_hub.arrays import Array, Floats
 from tsabench_hub.figures import figure
-from tsabench_hub.learning.pruning import top_rows
 from tsabench_hub.studies.findings import Finding, Outcome, clearly_above, spread, summary, verdict
 from tsabench_hub.studies.lab import Lab
 
@@ -41,8 +40,7 @@ def losses_around(module: nn.Module, x: Array, labels: Array, offsets: Floats, s
 
 def landscape(lab: Lab, path: Path) -> Outcome:
     size, x, labels = lab.size, lab.train["x"], lab.train["label"]
-    half = top_rows(lab.ssi("CNN"), size.rows // 2)
-    trained = {"all rows": lab.probes("CNN", False), "the top half": lab.trained_on(half, "CNN")}
+    trained = {"all rows": lab.probes("CNN", False), "the top half": lab.top_half("CNN")}
     turns = np.linspace(0, 2 * np.pi, _RING_POINTS, endpoint=False)
     ring = np.vstack([[0, 0], _RADIUS * np.column_stack([np.cos(turns), np.sin(turns)])])
     line = np.linspace(-1, 1, size.landscape_points)

@@ -24,11 +24,12 @@ Table = list[dict[str, Any]]
 def _slide(lab: Lab, axes: Any, network: str, width: int, noisy: bool, table: Table) -> Floats:
     """[window, seed]: accuracy, as a window of `width` percent moves up in steps of ten."""
     size, order = lab.size, np.argsort(lab.ssi(network, noisy=noisy))
-    seeds, count = size.seeds if network == "MLP" else size.few_seeds, size.rows * width // 100
+    seeds, count = lab.seeds_for(network), size.rows * width // 100
+    epochs = size.epochs if network == "MLP" else size.ssi_epoch
     starts = list(range(0, 101 - width, 10))
     subsets = [order[size.rows * start // 100 :][:count] for start in starts]
     *curve, chance = (
-        lab.accuracy(lab.trained_on(rows, network, noisy, seeds))
+        lab.accuracy(lab.trained_on(rows, network, noisy, seeds, epochs))
         for rows in (*subsets, lab.random_rows(count, seeds))
     )
     plot_curve(axes, starts, curve, "window", BLUE)
@@ -43,7 +44,8 @@ def _slide(lab: Lab, axes: Any, network: str, width: int, noisy: bool, table: Ta
 
 def _method(lab: Lab) -> str:
     return lab.method(
-        f"For time, the CNN (at half width) and LSTM have {lab.size.few_seeds} seeds."
+        f"For time, the CNN (at half width) and LSTM have {lab.size.few_seeds} seeds "
+        f"and {lab.size.ssi_epoch} epochs."
     )
 
 

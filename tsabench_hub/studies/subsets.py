@@ -27,13 +27,16 @@ _ACCURACY = "Accuracy, %"
 
 
 def _top(lab: Lab, keep: float, network: str = "MLP", epoch: int | None = None) -> Floats:
+    if keep == 0.5 and not epoch:
+        return lab.accuracy(lab.top_half(network))
     rows = top_rows(lab.ssi(network, epoch), kept_count(lab.size.rows, keep))
-    return lab.accuracy(lab.trained_on(rows, network))
+    return lab.accuracy(lab.trained_on(rows, network, seeds=lab.seeds_for(network)))
 
 
 def _random(lab: Lab, keep: float, network: str = "MLP", noisy: bool = False) -> Floats:
-    rows = lab.random_rows(kept_count(lab.size.rows, keep))
-    return lab.accuracy(lab.trained_on(rows, network, noisy))
+    seeds = lab.seeds_for(network)
+    rows = lab.random_rows(kept_count(lab.size.rows, keep), seeds)
+    return lab.accuracy(lab.trained_on(rows, network, noisy, seeds))
 
 
 def pruning(lab: Lab, path: Path) -> Outcome:
@@ -67,7 +70,10 @@ def pruning(lab: Lab, path: Path) -> Outcome:
             )
         panels[0].set(ylabel=_ACCURACY)
         panels[0].legend()
-    more = "Each network is pruned by its own SSI. The CNN has half our baseline's width."
+    more = (
+        "Each network is pruned by its own SSI. For time, the CNN has half our baseline's width, "
+        f"and it and the LSTM have {lab.size.few_seeds} seeds but on all rows and the top half."
+    )
     return Outcome(lab.method(more), findings, table)
 
 
