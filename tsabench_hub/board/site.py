@@ -2,9 +2,8 @@
 
 import base64
 import hashlib
+from importlib import resources
 from pathlib import Path
-
-import jinja2
 
 from tsabench_hub.board import charts, text, view
 from tsabench_hub.errors import TsabenchError
@@ -12,6 +11,7 @@ from tsabench_hub.files import PathLike, write_text
 from tsabench_hub.scoring.ranking import Board
 from tsabench_hub.scoring.rounds import Round
 from tsabench_hub.scoring.tasks import TASKS
+from tsabench_hub.templating import templates
 
 PAGE, TABLE = "index.html", "LEADERBOARD.md"
 _MARK = '<meta name="generator" content="TSABench Hub">'
@@ -19,16 +19,9 @@ _MARK = '<meta name="generator" content="TSABench Hub">'
 
 def render_site(boards: list[Board], rounds: dict[str, Round]) -> dict[str, str]:
     """The site's files, by name."""
-    loader = jinja2.PackageLoader("tsabench_hub.board")
-    environment = jinja2.Environment(
-        loader=loader,
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["percent"] = text.percent
-    style, script = (loader.get_source(environment, name)[0] for name in ("site.css", "site.js"))
+    environment = templates("tsabench_hub.board", percent=text.percent)
+    folder = resources.files("tsabench_hub.board") / "templates"
+    style, script = ((folder / name).read_text("utf-8") for name in ("site.css", "site.js"))
     page = environment.get_template("site.html").render(
         boards=boards,
         rounds=rounds,

@@ -48,7 +48,8 @@ def annotate(
 
     TABLE is CSV or Parquet, a row a sample. The rows most likely mislabelled are listed.
     """
-    from tsabench_hub.tables import column_key, read_table
+    from tsabench_hub.reading import read_table
+    from tsabench_hub.tables import column_key
     from tsabench_hub.writing import check_writable, write_table
 
     table = read_table(file, [column_key(label)])

@@ -115,7 +115,7 @@ def read_contingencies(
 
 
 def _read_file(path: str | PathLike[str]) -> list[tuple[str, Mapping[str, Any]]]:
-    from tsabench_hub.tables import read_table  # A single run should not wait for Arrow.
+    from tsabench_hub.reading import read_table  # A single run should not wait for Arrow.
 
     table = read_table(path, ["fault_bus", "clear_s"])
     if len(table) > MOST_CONTINGENCIES:

@@ -7,12 +7,12 @@ import textwrap
 import unicodedata
 from pathlib import Path
 
-import jinja2
 import numpy as np
 
 from tsabench_hub.generate.survey import Survey
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.markup import printable
+from tsabench_hub.templating import templates
 
 _MOST_PMUS = 16
 _LARGEST_FULLY_MEASURED = 70
@@ -21,16 +21,10 @@ _LARGEST_FULLY_MEASURED = 70
 def draft_recipe(grid: Grid, found: Survey, path: Path) -> str:
     """The text of a recipe that is to be saved at `path`."""
     assert grid.dyr
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("tsabench_hub.generate"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
+    environment = templates(
+        "tsabench_hub.generate", toml=_toml, comment=lambda x: printable(str(x))
     )
-    environment.filters |= {"toml": _toml, "comment": lambda text: printable(str(text))}
-    branches, numbers = grid.branches, grid.buses.number
-    ends = np.union1d(branches.from_bus[branches.is_line], branches.to_bus[branches.is_line])
+    numbers = grid.buses.number
     plain = unicodedata.normalize("NFKD", grid.name).encode("ascii", "ignore").decode()
     return environment.get_template("recipe.toml").render(
         name="tsa-" + (re.sub(r"[^a-z0-9]+", "-", plain.lower())[:50].strip("-") or "my-grid"),
@@ -38,7 +32,7 @@ def draft_recipe(grid: Grid, found: Survey, path: Path) -> str:
         dyr=_seen_from(path, grid.dyr),
         chosen=grid.modelling,
         found=found,
-        held_out=list(found.faults.buses or numbers[ends].tolist())[2::5],
+        held_out=list(found.faults.buses or numbers[grid.branches.line_ends].tolist())[2::5],
         pmus=_pmu_buses(grid) if len(numbers) > _LARGEST_FULLY_MEASURED else [],
     )
 

@@ -125,8 +125,7 @@ def _clear_obstacles(grid: Grid) -> tuple[Obstacles, Grid]:
 
 def _upsetting_buses(system: System, physics: Physics, workers: int) -> tuple[int, ...]:
     """The ends of lines at which a long fault loses synchronism. Empty if most of them do."""
-    branches = system.grid.branches
-    ends = np.union1d(branches.from_bus[branches.is_line], branches.to_bus[branches.is_line])
+    ends = system.grid.branches.line_ends
     tried = np.sort(np.random.default_rng(0).permutation(ends)[:_MOST_TRIED_BUSES])
     for clear_s in (_LONG_FAULT_S, CAP_S):
         events = Events.of(fault_bus=tried, clear_s=clear_s)

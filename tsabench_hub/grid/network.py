@@ -73,6 +73,11 @@ class Branches:
         ]
         return np.stack(entries, axis=1) * self.closed[:, None]
 
+    @property
+    def line_ends(self) -> Ints:
+        """The buses at which a line ends."""
+        return np.union1d(self.from_bus[self.is_line], self.to_bus[self.is_line])
+
     @cached_property
     def positions(self) -> tuple[Ints, Ints]:
         """The row and the column, in the bus admittance matrix, of each of `admittance_pu`."""

@@ -18,7 +18,8 @@ from tsabench_hub.learning.pruning import MISJUDGED_SSI, believable, kept_count,
 from tsabench_hub.learning.stability import stability_score
 from tsabench_hub.markup import printable
 from tsabench_hub.progress import say
-from tsabench_hub.tables import as_table, column_key
+from tsabench_hub.reading import as_table
+from tsabench_hub.tables import column_key
 
 PROBES, EPOCH, EARLY_EPOCH = 10, 80, 10
 _PAPERS_ROWS = 4000

@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from typing import Any
 
-import jinja2
 from datasets.info import DatasetInfo, DatasetInfosDict
 from huggingface_hub import DatasetCardData
 
@@ -20,6 +19,7 @@ from tsabench_hub.markup import markdown_text
 from tsabench_hub.registry.assembly import PROBE_ROWS
 from tsabench_hub.registry.features import features
 from tsabench_hub.registry.manifest import Manifest
+from tsabench_hub.templating import templates
 
 # The Hub refuses a card whose licence is not on its list. Any other is named under `other`.
 _HUB_LICENCES = (
@@ -32,19 +32,13 @@ def render_card(
     recipe: Recipe, manifest: Manifest, system: System, captions: dict[str, str]
 ) -> str:
     """The text of README.md. `manifest` lists the data files."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("tsabench_hub.registry"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
+    environment = templates(
+        "tsabench_hub.registry",
+        text=markdown_text,
+        percent="{:.1%}".format,
+        count="{:,}".format,
+        span=lambda ends: f"{ends[0]:g} to {ends[1]:g}",
     )
-    environment.filters |= {
-        "text": markdown_text,
-        "percent": "{:.1%}".format,
-        "count": "{:,}".format,
-        "span": lambda ends: f"{ends[0]:g} to {ends[1]:g}",
-    }
     units = [site for site in system.sites if not isinstance(site.source, ZipLoad)]
     models = (model for site in units for model in (site.source, *site.controllers))
     return environment.get_template("card.md").render(

@@ -15,6 +15,7 @@ from tsabench_hub.files import PathLike, existing_file, sha256
 from tsabench_hub.learning.adapters import predictor
 from tsabench_hub.learning.outputs import check_values
 from tsabench_hub.markup import printable
+from tsabench_hub.reading import as_table
 from tsabench_hub.registry.loading import open_version
 from tsabench_hub.registry.locating import Version
 from tsabench_hub.registry.references import board_digest
@@ -25,7 +26,6 @@ from tsabench_hub.scoring.results import Entrant, Result, Submission
 from tsabench_hub.scoring.sandbox import Limits, run_onnx
 from tsabench_hub.scoring.selection import is_selection, read_selection, train_on
 from tsabench_hub.scoring.tasks import TASKS
-from tsabench_hub.tables import as_table
 
 _CODE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".pt2", ".ts", ".ckpt", ".py")
 _CODE_MARKS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"PK\x03\x04")

@@ -4,7 +4,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import jinja2
 from pydantic import BaseModel
 
 from tsabench_hub.errors import TsabenchError
@@ -12,6 +11,7 @@ from tsabench_hub.files import write_text
 from tsabench_hub.studies.catalogue import STUDIES, study_function
 from tsabench_hub.studies.findings import Finding
 from tsabench_hub.studies.lab import Lab
+from tsabench_hub.templating import templates
 from tsabench_hub.validation import parse_file, validate
 from tsabench_hub.writing import write_csv
 
@@ -47,12 +47,8 @@ def render_page(folder: Path) -> str:
     """One page of the studies whose findings are in `folder`."""
     files = {name: folder / f"{name}.json" for name in STUDIES}
     reports = {n: validate(Report, parse_file(f, 1), f) for n, f in files.items() if f.is_file()}
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("tsabench_hub.studies"), trim_blocks=True, lstrip_blocks=True
-    )
-    return environment.get_template("page.md").render(
-        title=_TITLE, studies=STUDIES, reports=reports
-    )
+    page = templates("tsabench_hub.studies").get_template("page.md")
+    return page.render(title=_TITLE, studies=STUDIES, reports=reports)
 
 
 def _rounded(value: Any) -> Any:
