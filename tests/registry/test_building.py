@@ -8,7 +8,8 @@ import pytest
 from support import COMMAND, SPARE, cli_error, cli_json, rows_of, write_recipe
 
 import tsabench_hub as tsa
-from tsabench_hub.registry import building, plan
+from tsabench_hub.registry import building, plan, references
+from tsabench_hub.registry.manifest import read_manifest, write_manifest
 
 
 def files(folder):
@@ -45,6 +46,20 @@ def test_a_draft_is_replaced_by_build_when_it_is_outdated_and_never_by_loading(
     monkeypatch.setattr(plan, "generator_hash", lambda: "0" * 64)
     tsa.build(recipe, store=tmp_path)
     assert manifest.stat().st_mtime_ns != written
+
+
+@pytest.mark.parametrize(("seed", "inherits"), [(7, True), (8, False)])
+def test_results_on_a_catalogue_draft_hold_only_for_a_build_that_reproduces_it(
+    tmp_path, monkeypatch, seed, inherits
+):
+    recipe = write_recipe(tmp_path, text=SPARE)
+    draft = read_manifest(tsa.build(recipe, store=tmp_path / "first") / "manifest.json")
+    from_another_cpu = draft.model_copy(update={"released_digest": "a" * 64})
+    write_manifest(tmp_path / references.DRAFT, from_another_cpu)
+    monkeypatch.setattr(references, "catalogue", lambda: {"tiny": recipe})
+    write_recipe(tmp_path, ("seed = 7", f"seed = {seed}"), text=SPARE)
+    built = read_manifest(tsa.build(recipe, store=tmp_path / "second") / "manifest.json")
+    assert built.released_digest == ("a" * 64 if inherits else built.digest)
 
 
 def test_a_failed_rebuild_leaves_the_stored_draft_whole(tmp_path):

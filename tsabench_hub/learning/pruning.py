@@ -18,7 +18,7 @@ def prune(rows: Any, keep: float = 0.5, *, method: str = "stratified", seed: int
     """The share `keep` of a `datasets.Dataset` or a data frame, chosen by SSI, in its own order.
 
     `stratified` drops misjudged rows and then samples evenly across `ssi_early`, which is safe at
-    any size. `top` is the paper's rule, the highest `ssi`: it fails on small shares.
+    any size. `top` is the paper's rule, the highest `ssi`, which keeps wrong labels first.
     """
     if method not in _METHODS:
         raise unknown("method", method, _METHODS)
