@@ -32,6 +32,7 @@ from tsabench_hub.registry.versions import changed_keys, check_version, known_re
 
 _MOST_FAILED_SHARE = 0.01
 _RUNS_A_ROW = 40  # What a row costs, with its CCT and its share of the rest, in whole runs.
+_RUNS_A_RINGDOWN = 80  # Its eigenvalues cost about as much again.
 _FINISHING_S = 15
 
 
@@ -192,4 +193,5 @@ def _row_seconds(maker: RowMaker) -> float:
         began = time.perf_counter()
         run_batch(system, system.base_start, events, maker.bench.physics)
         timings.append(time.perf_counter() - began)
-    return min(timings) / LANES * _RUNS_A_ROW
+    runs = _RUNS_A_RINGDOWN if maker.recipe.small_signal else _RUNS_A_ROW
+    return min(timings) / LANES * runs

@@ -3,13 +3,16 @@
 import secrets
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from tsabench_hub.columns import column_array
+from tsabench_hub.cores import worker_count
 from tsabench_hub.errors import TsabenchError, examples
 from tsabench_hub.files import PathLike, sha256
 from tsabench_hub.generate.recipe import GridSource
@@ -207,18 +210,24 @@ def _physics(found: Version, rows: int, seed: int, recipe: PathLike | None) -> s
             f"the grid's files are needed, so give --recipe ({error})"
         ) from None
     maker, random = RowMaker(plan.recipe, plan.grid), np.random.default_rng(seed)
-    each, wrong, total = plan.recipe.rows_each, [], 0
+    each, chosen = plan.recipe.rows_each, {}
     for split, entry in manifest.splits.items():
         groups = -(-entry.rows // each)
         count = min(groups, -(-rows // (each * len(manifest.splits))))
-        again, _ = maker.rows(split, np.sort(random.choice(groups, count, replace=False)).tolist())
+        chosen[split] = np.sort(random.choice(groups, count, replace=False)).tolist()
+
+    def run_again(split: str) -> dict[str, bool]:
+        again, _ = maker.rows(split, chosen[split])
         agree = np.ones(len(again), bool)
         for config in manifest.configs:
             stored = found.contents.take(split, config, again["index"].to_numpy())
             fresh = again.rename_columns({INPUT_PREFIX + config: "x"})
             agree &= rows_agree(_arrays(stored), _arrays(fresh))
-        wrong += column_array(again["id"])[~agree].tolist()
-        total += len(again)
+        return dict(zip(again["id"].to_pylist(), agree.tolist(), strict=True))
+
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(worker_count(None)) as pool:
+        same = {row: agrees for part in pool.map(run_again, chosen) for row, agrees in part.items()}
+    wrong, total = [row for row in same if not same[row]], len(same)
     if len(wrong) > (1 - AGREEING_SHARE) * total:
         raise TsabenchError(
             f"{len(wrong)} of {total} rows came out differently: {examples(wrong)}. "
