@@ -24,6 +24,10 @@ def stamps(table, form, start="2024-02-01 23:59:50"):
     return table.assign(time=[form(moment.round("ms")) for moment in moments])
 
 
+def with_units(table, *units):
+    return pd.concat([pd.DataFrame([units], columns=table.columns), table])
+
+
 def analysed(folder, table, **saving):
     table.to_csv(folder / "records.csv", **{"index": False} | saving)
     return analyse(read_record(folder / "records.csv"), None)
@@ -46,6 +50,10 @@ def test_the_dominant_mode_is_found_at_any_frame_rate(tmp_path, rate_hz, ratio):
         (lambda t: t, {"sep": ";", "decimal": ","}),
         (lambda t: t, {"index": True}),
         (lambda t: t[::-1], {}),
+        (lambda t: with_units(t, "-", "-", "-", "-"), {}),
+        (lambda t: with_units(t.assign(V=1.02), "s", "deg", "(Deg)", "°", "p.u."), {"index": True}),
+        (lambda t: with_units(t.assign(W=t["A"] / 50), "s", "deg", "deg", "deg", "deg/s"), {}),
+        (lambda t: t.assign(**{"omega (rad/s)": t["A"] / 50, "w_rad_s": 0.1}), {}),
         (lambda t: t.assign(time=(1000 * t["time"]).round()), {}),
         (lambda t: t.assign(time=t["time"] + 1.7e9), {}),
         (lambda t: t.assign(A=t["A"] % 360, B=np.unwrap(t["B"], period=360)), {}),
@@ -71,6 +79,12 @@ def test_radians_give_the_same_signals_in_radians(tmp_path):
     radians = analysed(tmp_path, table)
     assert radians.record.unit == "radians"
     assert np.degrees(radians.vmd) == pytest.approx(degrees.vmd, abs=1e-4)
+
+
+def test_a_row_of_units_settles_the_unit(tmp_path):
+    table = record(seconds=8).assign(A=lambda t: np.sin(t["time"]))[["time", "A"]]
+    assert analysed(tmp_path, table).record.unit is None
+    assert analysed(tmp_path, with_units(table, "s", "rad")).record.unit == "radians"
 
 
 def test_short_drop_outs_are_filled_and_reported(tmp_path):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +20,9 @@ _TIME = re.compile(r"(t|time|time_?stamp|date_?/?_?time|sec(ond)?s?|utc|soc|epoc
 _ANGLE = re.compile(
     r"angle|theta|θ|°|(?<![a-z])(v?ang|deg(rees?)?|rad(ians?)?)(?![a-z])|(?<![a-z])v[a-c1]?_a$"
 )
+_RATE = re.compile(r"(°|deg(rees?)?|rad(ians?)?)(/|_per_|_s$)")
 _OTHER = re.compile(
-    r"freq|rocof|df_?/?dt|magn|quality|speed|unnamed|(?<![a-z])(mag|vm|hz|pu|mw|mvar|status|stat|flags?)(?![a-z])"
+    r"freq|rocof|df_?/?dt|magn|quality|speed|unnamed|(?<![a-z])(mag|vm|hz|pu|kv|mw|mvar|status|stat|flags?)(?![a-z])"
     r"|(?<![a-z])v[a-c1]?_m$|_df$"
     r"|^(id|index|frame|sample|row|no|n|#|f|date|notes?|comments?)$"
 )
@@ -81,7 +82,8 @@ def read_record(
             f"{error} It needs a column called {time_column or 'time'}, and one for each channel. "
             "--time-column gives another name."
         ) from None
-    keys = _channel_keys(table, time, channels)
+    table, units = _without_units_row(table)
+    keys = _channel_keys(table, time, channels, units)
     if len(table) < 4:
         raise TsabenchError(f"{path}: {len(table)} rows are too few.")
     seconds = read_seconds(
@@ -112,7 +114,7 @@ def read_record(
     known = [np.flatnonzero(np.isfinite(channel) & ~_placeholders(channel)) for channel in values]
     present = [channel[k] for channel, k in zip(values, known, strict=True)]
     with located(path):
-        unit = unit or _unit([table.titles[k] for k in keys], present)
+        unit = unit or _unit([f"{table.titles[k]} {units.get(k, '')}" for k in keys], present)
     if not channels:
         _refuse_other_quantities(table, keys, present)
     angles, gaps = np.empty((len(keys), frames[-1] + 1)), []
@@ -126,17 +128,34 @@ def read_record(
     return Record(path, [table.titles[key] for key in keys], ignored, rate_hz, unit, angles, gaps)
 
 
-def _channel_keys(table: Table, time: str, channels: Sequence[str]) -> list[str]:
+def _without_units_row(table: Table) -> tuple[Table, dict[str, str]]:
+    """A CSV's first row holds units if there is no digit in it. Returns the rest, and those."""
+    if table.lines is None:
+        return table, {}
+    units = {key: column_key(column[0].as_py()) for key, column in table.columns.items()}
+    if re.search(r"\d", "".join(units.values())):
+        return table, {}
+    columns = {key: column[1:] for key, column in table.columns.items()}
+    return replace(table, columns=columns, lines=table.lines[1:], index=None), units
+
+
+def _channel_keys(
+    table: Table, time: str, channels: Sequence[str], units: dict[str, str]
+) -> list[str]:
+    def says(pattern: re.Pattern[str], key: str) -> bool:
+        return bool(pattern.search(key) or pattern.search(units.get(key, "")))
+
     others = [key for key in table.columns if key != time]
     for name in channels:
         if column_key(name) not in others:
             with located(table.path):
                 raise unknown("channel", name, [table.titles[key] for key in others])
+    others = [k for k in others if not says(_RATE, k)]
     plain = [
-        k for k in others if not (_OTHER.search(k) or _TIME.fullmatch(k) or table.holds_words(k))
+        k for k in others if not (says(_OTHER, k) or _TIME.fullmatch(k) or table.holds_words(k))
     ]
     keys = (
-        [column_key(name) for name in channels] or [k for k in others if _ANGLE.search(k)] or plain
+        [column_key(name) for name in channels] or [k for k in others if says(_ANGLE, k)] or plain
     )
     if not keys:
         raise TsabenchError(
