@@ -4,7 +4,8 @@ A draft's manifest is copied too, so that results from every faithful rebuild sh
 """
 
 import shutil
-import sys
+
+import click
 
 import tsabench_hub as tsa
 from tsabench_hub.registry.catalogue import catalogue, find_entry
@@ -13,8 +14,12 @@ from tsabench_hub.registry.references import DRAFT
 from tsabench_hub.registry.store import MANIFEST
 from tsabench_hub.registry.versions import release_path
 
-if __name__ == "__main__":
-    for name in sys.argv[1:] or catalogue():
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(catalogue())))
+def main(names: tuple[str, ...]) -> None:
+    """Build those datasets, or all, and refresh their committed cards."""
+    for name in names or catalogue():
         built, recipe = tsa.build(name), catalogue()[name]
         shutil.copy(built / CARD, recipe.parent)
         shutil.rmtree(recipe.with_name("figures"), ignore_errors=True)
@@ -23,3 +28,7 @@ if __name__ == "__main__":
             recipe.with_name(DRAFT).unlink(missing_ok=True)
         else:
             shutil.copy(built / MANIFEST, recipe.with_name(DRAFT))
+
+
+if __name__ == "__main__":
+    main()

@@ -34,6 +34,6 @@ def test_a_stored_result_and_round_still_stand_on_their_board(stored, monkeypatc
     monkeypatch.chdir(stored)
     ((path, result),) = read_results(stored / "results").items()
     assert cli_json("check", path, "--store", "store") == {"checked": [str(path)]}
-    assert latest_rounds(stored / "results")[result.digest].fresh_score(result, "status") > 0.5
+    assert latest_rounds(stored / "results")[result.digest].entry_of(result).fresh["status"] > 0.5
     boards = cli_json("leaderboard", "--results", "results")["boards"]
     assert boards["stored-v1-snapshot-status"][0]["score"] == result.score

@@ -32,11 +32,15 @@ def existing_file(path: PathLike, limit_mb: int) -> Path:
     return path
 
 
-def read_text(path: PathLike, limit_mb: int) -> str:
-    """The text of a user's file."""
+def read_text(path: PathLike, limit_mb: int, lossy: bool = False) -> str:
+    """The text of a user's file. `lossy` is for formats whose words are never used."""
     text = existing_file(path, limit_mb).read_text(encoding="utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise TsabenchError(f"{path}: this is not UTF-8 text. Save or export it as UTF-8.")
+    for mark in "\0" if lossy else "\0\N{REPLACEMENT CHARACTER}":
+        if (position := text.find(mark)) >= 0:
+            line = text.count("\n", 0, position) + 1
+            raise TsabenchError(
+                f"{path}, line {line}: this is not UTF-8 text. Save or export it as UTF-8."
+            )
     return text
 
 

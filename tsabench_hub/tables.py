@@ -26,8 +26,9 @@ def _is_missing(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def column_key(title: str) -> str:
-    """A column's title without its letter case and spacing."""
-    return re.sub(r"[\s-]+", "_", title.strip().casefold())
+    """A column's title without its letter case and spacing, or brackets around its unit."""
+    plain = re.sub(r"\s*[(\[]([a-z]+)[)\]]$", r" \1", title.strip().casefold())
+    return re.sub(r"[\s-]+", "_", plain.strip())
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +79,11 @@ class Table:
         if self.lines is None or pc.any(pc.match_substring_regex(column, _CODE)).as_py():
             return column
         try:
-            return pa.array(self.numbers(key), from_pandas=True)
+            numbers = pa.array(self.numbers(key), from_pandas=True)
         except TsabenchError:
             return column
+        whole = not pc.any(pc.match_substring_regex(column, r"[.,]|\d[eE]|\d{16}")).as_py()
+        return numbers.cast(pa.int64()) if whole else numbers
 
     def numbers(self, key: str) -> Floats:
         """A column as numbers, NaN where a cell is missing. Decimal commas are understood."""

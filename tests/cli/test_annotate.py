@@ -149,3 +149,12 @@ def test_words_are_categories_when_asked_for(table):
         tsa.sample_significance(rows, "status", use=use, probes=2, epoch=10) for use in ([], "side")
     )
     assert used.ssi.mean() < 0.8 * without.ssi.mean()
+
+
+def test_words_and_whole_numbers_come_back_unchanged_or_the_file_is_refused(table, tmp_path):
+    table = table[["a", "b", "counter", "Status"]].assign(town=["Mönster", "Münster"] * 750)
+    table.to_csv(tmp_path / "t.csv", index=False, encoding="cp1252")
+    arguments = ["annotate", tmp_path / "t.csv", "--label", "status", "--out", tmp_path / "o.pq"]
+    assert "t.csv, line 2: this is not UTF-8" in cli_error(*arguments)
+    table.to_csv(tmp_path / "t.csv", index=False)
+    pd.testing.assert_frame_equal(pd.read_parquet(cli_json(*arguments)["path"])[list(table)], table)

@@ -33,6 +33,7 @@ def test_simulate_writes_the_trajectory_and_a_plot(tmp_path):
     "text",
     [
         "fault_bus,clear_s,trip\n7,0.3,5-7\n7,0.1,\n,,5-7\n",
+        "Fault bus,Clear (s),Trip\n7,0.3,5-7\n7,0.1,\n,,5-7\n",
         "\ufeffStudy 4\r\n\r\nTrip;Fault Bus;CLEAR_S;note\r\n"
         "7 - 5;7.0;0,3;x\r\n;;;\r\n;7;0,1\r\n5-7-1\r\n",
     ],

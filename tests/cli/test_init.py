@@ -42,13 +42,17 @@ def test_unsupported_models_wait_for_a_choice_that_then_shows_on_the_card(tmp_pa
     assert "(NONE): 1 with 700 MW (2:1)" in card
 
 
-def test_a_growing_mode_is_named_by_init_and_on_the_card(tmp_path):
+def test_a_growing_mode_is_named_by_each_command_and_on_the_card(tmp_path):
     changes = [("10 10 20 0.1", "10 10 -2 0.1")] * 4
     grid, recipe = changed_grid(tmp_path, "kundur", dyr=changes), tmp_path / "recipe.toml"
     assert (
         "not stable by itself"
         in cli_json("init", grid.raw, "--dyr", grid.dyr, "--out", recipe)["growth"]
     )
+    for command in (["cct"], ["simulate", "--clear", 0.05]):
+        asked = [*command, grid.raw, "--dyr", grid.dyr, "--fault-bus", 7]
+        assert "not stable by itself" in cli(*asked).stderr
+    assert not cli("cct", "kundur", "--fault-bus", 7).stderr
     shrink(recipe, 24)
     assert "not stable by itself: a mode at 0.6" in (tsa.build(recipe) / "README.md").read_text()
 

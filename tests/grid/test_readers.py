@@ -140,3 +140,18 @@ def test_the_missing_models_of_a_large_case_are_all_listed():
 def test_a_version_35_file_is_read_to_its_end():
     with pytest.raises(TsabenchError, match=r"(?s)two-terminal DC line: 2.*FACTS device: 2"):
         load_grid(shared("cases", "raw-samples", "case25_v35_savnwb.raw"))
+
+
+@pytest.mark.parametrize("omit", [[], ["SEXS"]])
+def test_a_record_without_its_slash_is_named_even_if_it_is_omitted(tmp_path, omit):
+    base = load_grid("kundur")
+    (tmp_path / "g.dyr").write_text(re.sub(r"('SEXS'.*)/", r"\1", base.dyr.read_text(), count=1))
+    with pytest.raises(TsabenchError, match=r"line \d+, SEXS: it runs on into a \w+ record"):
+        simulate(load_grid(base.raw, tmp_path / "g.dyr", omit=omit))
+
+
+def test_names_in_a_windows_code_page_do_not_matter(tmp_path):
+    base = load_grid("kundur")
+    text = base.raw.read_text().replace("\n", " Zürich\n", 2)
+    (tmp_path / "g.raw").write_bytes(text.encode("cp1252"))
+    assert simulate(load_grid(tmp_path / "g.raw", base.dyr)) == simulate(base)

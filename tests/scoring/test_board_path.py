@@ -4,6 +4,8 @@ import functools
 import http.server
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,7 +16,7 @@ import numpy as np
 import pytest
 import yaml
 from sklearn.neighbors import KNeighborsClassifier
-from support import ROOT, cli, cli_error, cli_json
+from support import ROOT, SPARE, cli, cli_error, cli_json, write_recipe
 
 import tsabench_hub as tsa
 from tsabench_hub.scoring.baselines import shipped_baselines
@@ -162,6 +164,26 @@ def test_a_fresh_round_exposes_a_model_that_learned_the_test_rows(truth):
     cli_json("leaderboard", "--results", "leaderboard")
     assert "fresh round 1, seed 123" in Path("site/index.html").read_text(encoding="utf-8")
     assert "own seed" in cli_error("round", "--dataset", "tiny", "--seed", 7)
+    Path("cheat.onnx").unlink()
+    cli_json("round", "--dataset", "tiny", "--seed", 123)
+    cli_json("leaderboard", "--results", "leaderboard")
+    for page in ("index.html", "LEADERBOARD.md"):
+        assert Path("site", page).read_text(encoding="utf-8").count("not scored") == 1
+
+
+def test_a_baseline_is_checked_on_the_training_rows_that_it_had(tmp_path):
+    store = ["--store", tmp_path / "store"]
+    cli_json("build", write_recipe(tmp_path, text=SPARE), *store)
+    (path,) = cli_json("baselines", "logistic", "--dataset", "tiny", *store)
+    changes = [("1.0.0", "1.1.0"), ("rows = 302", "rows = 40")]
+    cli_json("build", write_recipe(tmp_path, *changes, text=SPARE), *store)
+    assert cli("check", path, *store).exit_code == 0
+
+
+def test_the_command_that_submit_suggests_works_for_a_file_in_another_folder(model):
+    printed = cli("submit", model, *ENTRY, "--name", "far away").stdout
+    assert re.search(r"Scored: status \d\d\.\d\d %", printed)
+    assert cli(*shlex.split(re.search("tsabench (check .*)", printed)[1])).exit_code == 0
 
 
 RINGDOWN_BASELINES = ("encoder", "matrix_pencil", "vmd_prony")

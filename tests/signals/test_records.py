@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -87,6 +89,14 @@ def test_a_row_of_units_settles_the_unit(tmp_path):
     assert analysed(tmp_path, with_units(table, "s", "rad")).record.unit == "radians"
 
 
+@pytest.mark.parametrize("decimals", [0, 1, 2, 12])
+def test_a_channel_at_rest_or_coarsely_rounded_is_not_taken_for_frozen(tmp_path, decimals):
+    time_s = np.arange(1800) / 30
+    since = np.maximum(time_s - 5, 0)
+    angle = (20 + 6 * np.exp(-0.6 * since) * np.sin(4 * since)).round(decimals)
+    assert analysed(tmp_path, pd.DataFrame({"time": time_s, "A": angle})).record.gaps == []
+
+
 def test_short_drop_outs_are_filled_and_reported(tmp_path):
     table = record()
     table.loc[300:302, "A"], table.loc[450:451, "B"], table.loc[510, "C"] = np.nan, 0, -9999
@@ -130,7 +140,11 @@ def test_noise_alone_has_no_dominant_mode(tmp_path):
         ),
         (
             lambda t: t.assign(B=t["B"].mask(t["time"].between(10.01, 12))),
-            "B is missing for 2 s after the time 10.0",
+            "B is missing or frozen for 2 s after the time 10.0",
+        ),
+        (
+            lambda t: t.assign(B=t["B"].round(2).mask(t["time"].between(10.01, 14)).ffill()),
+            "B is missing or frozen for 4 s after the time 10.0",
         ),
         (lambda t: t.assign(time=t["time"].round(1)), "line 3: the time repeats or goes back"),
         (lambda t: t.assign(D=132_790 + t["A"]), "'D' looks like a magnitude"),
@@ -158,6 +172,8 @@ def test_the_command_writes_signals_a_plot_and_with_enough_records_the_verdicts(
     assert list(written)[:2] == ["time_s", "detrended:=1+1"]
     assert (one["mmd"], written.shape, written["detrended:=1+1"].abs().max()) == (None, (900, 7), 0)
     assert (tmp_path / "a_vmd.png").read_bytes().startswith(b"\x89PNG")
+    cli("augment", tmp_path / "b.csv", "--out", tmp_path)
+    assert json.loads((tmp_path / "a_vmd.json").read_text()) == one["records"][0]
     both = cli("augment", tmp_path / "a.csv", tmp_path / "b.csv", "--out", tmp_path).stdout
     assert "0.620 Hz with 4.0% damping" in both
     assert "MMD between 24 signals" in both

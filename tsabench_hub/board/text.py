@@ -41,10 +41,10 @@ def cells(board: Board, track: str, rounds: dict[str, Round]) -> list[list[str]]
                 task.show(line.boundary),
                 percent(line.aside),
                 "-" if latency is None else f"{latency:.2g}",
-                task.show(line.drop),
+                line.drop_text,
             ]
         )
-    hidden = {4: BOUNDARY not in split_names(board), 7: all(e.drop is None for e in entries)}
+    hidden = {4: BOUNDARY not in split_names(board), 7: {e.drop_text for e in entries} == {"-"}}
     return [[cell for k, cell in enumerate(row) if not hidden.get(k)] for row in table]
 
 

@@ -26,6 +26,8 @@ class Line:
     aside: float | None
     drop: float | None
     """How much worse it scored in the latest fresh round."""
+    drop_text: str
+    """Also says if that round could not score it, so that removing a file hides no drop."""
     command: str
 
     @property
@@ -57,13 +59,15 @@ def lines(board: Board, track: str, rounds: dict[str, Round]) -> list[Line]:
     task, splits, found = TASKS[board.task], split_names(board), []
     for row in board.tracks[track]:
         held = rounds.get(row.result.digest)
-        fresh = held.fresh_score(row.result, board.task) if held else None
+        entry = held.entry_of(row.result) if held else None
+        drop = task.drop(row.figures.score, entry.fresh.get(board.task) if entry else None)
         found.append(
             Line(
                 row=row,
                 by_split={s: row.figures.splits.get(s, {}).get(task.metric) for s in splits},
                 aside=row.figures.mean(task.aside),
-                drop=task.drop(row.figures.score, fresh),
+                drop=drop,
+                drop_text="not scored" if entry and entry.problem else task.show(drop),
                 command=_command(row),
             )
         )

@@ -1,6 +1,7 @@
 """Commands that record, check and show the leaderboard's results."""
 
 import secrets
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,7 +50,13 @@ def submit(file: Path, as_json: bool, **entry: Any) -> None:
     if as_json:
         print_json({"path": path})
         return
-    click.echo(f"Wrote {path}\nTo confirm it: tsabench check {path}")
+    from tsabench_hub.scoring.results import read_result
+
+    result, confirm = read_result(path), ["tsabench", "check", str(path)]
+    if not entry["url"] and not file.resolve().is_relative_to(Path.cwd().resolve()):
+        confirm += ["--file", str(file)]
+    click.echo(f"Scored: {result.in_words}")
+    click.echo(f"Wrote {path}\nTo confirm it: {shlex.join(confirm)}")
     if entry["url"]:
         click.echo("Then open a pull request that adds that one file.")
     else:

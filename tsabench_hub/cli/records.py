@@ -105,7 +105,7 @@ def _write(analysis: "Analysis", out: Path) -> dict[str, Any]:
     signals_path, plot_path = (out / f"{record.path.stem}_vmd.{end}" for end in ("csv", "png"))
     write_csv(signals_path, columns)
     plot_analysis(plot_path, analysis)
-    return {
+    findings = {
         "file": str(record.path),
         "signals": str(signals_path),
         "plot": str(plot_path),
@@ -118,6 +118,8 @@ def _write(analysis: "Analysis", out: Path) -> dict[str, Any]:
         "correlation": analysis.correlation.tolist(),
         "dominant_mode": analysis.mode and dataclasses.asdict(analysis.mode),
     }
+    write_text(signals_path.with_suffix(".json"), json.dumps(findings, indent=1) + "\n")
+    return findings
 
 
 def _describe(analysis: "Analysis") -> list[str]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from tsabench_hub.dynamics.device import Model, Source
-from tsabench_hub.dynamics.records import known_models
+from tsabench_hub.dynamics.records import known_models, refuse_run_on_records
 from tsabench_hub.errors import TsabenchError, examples, suggestion
 from tsabench_hub.grid.network import DynamicRecord, Grid
 
@@ -70,6 +70,7 @@ def chosen_records(grid: Grid) -> tuple[list[DynamicRecord], set[str]]:
     """The records of running units that the user keeps, and the units that become loads."""
     if grid.dyr is None:
         raise TsabenchError(f"{grid.raw}: dynamic models are needed too. Give the dyr file.")
+    refuse_run_on_records(grid)
     running, chosen = set(grid.generator_names), grid.modelling
     records = [record for record in grid.records if record.unit not in grid.idle_units]
     names = {r: {r.model, _name(r, grid), f"{r.unit} {r.model}"} for r in records}

@@ -29,11 +29,7 @@ def model_of(record: DynamicRecord) -> Model:
     kind = known_models()[record.model]
     fields = dataclasses.fields(kind)
     if len(record.values) != len(fields):
-        ran_on = any(value.upper() in known_models() for value in record.values)
-        raise TsabenchError(
-            f"{len(fields)} parameters are needed, not {len(record.values)}."
-            + " Is the slash at its end missing?" * ran_on
-        )
+        raise TsabenchError(f"{len(fields)} parameters are needed, not {len(record.values)}.")
     values: dict[str, Any] = {}
     for position, (field, text) in enumerate(zip(fields, record.values, strict=True), 1):
         name = f"parameter {position} ({field.name})"
@@ -48,6 +44,16 @@ def model_of(record: DynamicRecord) -> Model:
     model = kind(**values)
     model.check()
     return model
+
+
+def refuse_run_on_records(grid: Grid) -> None:
+    """A record without its slash swallows the next, which omitting the first would lose."""
+    for record in grid.records:
+        for model in known_models().keys() & {value.upper() for value in record.values[1:]}:
+            raise TsabenchError(
+                f"{place_of(grid, record)}: it runs on into a {model} record. "
+                "Is the slash at its end missing?"
+            )
 
 
 def place_of(grid: Grid, record: DynamicRecord) -> str:

@@ -1,5 +1,6 @@
 """One grid, one question: a run, a list of runs, or a critical clearing time."""
 
+import functools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -19,13 +20,16 @@ from tsabench_hub.dynamics.contingencies import (
 )
 from tsabench_hub.dynamics.integrator import STATUS_NAMES, Results
 from tsabench_hub.dynamics.jacobian import safe_step_s
+from tsabench_hub.dynamics.modes import growth_warning
 from tsabench_hub.dynamics.system import System, system_of
 from tsabench_hub.errors import TsabenchError
 from tsabench_hub.files import PathLike
 from tsabench_hub.grid.load import load_grid
 from tsabench_hub.grid.network import Grid
+from tsabench_hub.progress import say
 
 _MOST_RECORDED_VALUES = 2e8
+_MOST_STATES_CHECKED = 1500  # Beyond, the eigenvalues take far longer than the question asked.
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,7 @@ def simulate(
     events = to_events(grid, placed, horizon_s)
     system = system_of(grid)
     physics = Physics(safe_step_s(system), horizon_s)
+    _warn_once(system)
     if contingencies is None:
         return _run_with_trajectory(system, events, physics, single)
     nothing = Recording(system.rows([]), frames=0)
@@ -124,8 +129,15 @@ def critical_clearing_time(
     events = to_events(grid, [("", case)], horizon_s)
     system = system_of(grid)
     physics = Physics(safe_step_s(system), horizon_s)
+    _warn_once(system)
     cct_s, status = search_cct(system, system.base_start, events, physics)
     return ClearingTime(_known(cct_s[0]), str(status[0]), physics.step_s)
+
+
+@functools.lru_cache(maxsize=8)
+def _warn_once(system: System) -> None:
+    if len(system.states) <= _MOST_STATES_CHECKED and (warning := growth_warning(system)):
+        say(warning)
 
 
 def _known(value: float) -> float | None:

@@ -13,7 +13,8 @@ def read_dyr(path: Path) -> tuple[DynamicRecord, ...]:
     records = []
     pending: list[str] = []
     first_line = 0
-    for number, line in enumerate(read_text(path, LIMIT_MB).rstrip("\x1a\n").splitlines(), 1):
+    text = read_text(path, LIMIT_MB, lossy=True)
+    for number, line in enumerate(text.rstrip("\x1a\n").splitlines(), 1):
         if line.lstrip().startswith("@!"):
             continue
         with located(f"{path}, line {number}"):

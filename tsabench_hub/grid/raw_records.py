@@ -112,7 +112,7 @@ def read_sections(path: Path) -> tuple[Record, dict[str, list[Record]]]:
             f"{path}: a .sav is PSS/E's own binary. In PSS/E, solve the case and choose File, "
             "Save, Power Flow Raw Data, as version 35 or 33. Save the Dynamics Model Data too."
         )
-    numbered = list(enumerate(read_text(path, LIMIT_MB).splitlines(), 1))
+    numbered = list(enumerate(read_text(path, LIMIT_MB, lossy=True).splitlines(), 1))
     numbered = [(n, line) for n, line in numbered if not line.lstrip().startswith("@!")]
     start = next((k for k, (_, line) in enumerate(numbered) if line.strip()), None)
     if start is None:

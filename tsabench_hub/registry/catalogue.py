@@ -1,5 +1,6 @@
 """The catalogue of recipes that comes with the package, beside what the store holds."""
 
+import contextlib
 import json
 import tomllib
 from dataclasses import dataclass
@@ -47,7 +48,7 @@ def find_entry(name: str, store: PathLike | None) -> Entry:
     versions = stored_versions(name, store)
     recipe: dict[str, Any]
     if name in recipes:
-        recipe = tomllib.loads(recipes[name].read_text(encoding="utf-8"))
+        recipe = _catalogue_recipe(recipes[name])
     else:
         manifest = Slot.of(name, versions[-1], store).folder / MANIFEST
         try:
@@ -57,13 +58,29 @@ def find_entry(name: str, store: PathLike | None) -> Entry:
     return Entry(
         name=name,
         version=recipe["version"],
-        task="sssa" if recipe.get("small_signal") else "tsa",
+        task="tsa" if recipe.get("small_signal") is None else "sssa",
         description=recipe["description"],
         configs=with_twins({name: config["kind"] for name, config in recipe["configs"].items()}),
         splits={split: table["rows"] for split, table in recipe["splits"].items()},
         stored_versions=versions,
         in_catalogue=name in recipes,
     )
+
+
+def _catalogue_recipe(path: Path) -> dict[str, Any]:
+    """Importing the recipe's model doubles the time of `list`, so that waits until it is needed."""
+    with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
+        recipe = tomllib.loads(path.read_text(encoding="utf-8"))
+        sizes = [split["rows"] for split in recipe["splits"].values()]
+        kinds = [config["kind"] for config in recipe["configs"].values()]
+        written = [recipe["version"], recipe["description"], *sizes, *kinds]
+        if all(written) and recipe["name"] == path.parent.name:
+            return recipe
+    from tsabench_hub.generate.recipe import read_recipe
+
+    if (checked := read_recipe(path)).name != path.parent.name:
+        raise TsabenchError(f"{path}: the name must be its folder's, not '{checked.name}'.")
+    return checked.model_dump()
 
 
 def unknown_dataset(name: str, store: PathLike | None) -> TsabenchError:

@@ -15,12 +15,13 @@ from tsabench_hub.errors import TsabenchError, located
 from tsabench_hub.files import PathLike, existing_file, sha256
 from tsabench_hub.registry.locating import Version, locate
 from tsabench_hub.registry.references import board_digest, reference_manifest
+from tsabench_hub.registry.store import version_key
 from tsabench_hub.scoring.answers import Answers, read_answers
 from tsabench_hub.scoring.baselines import score_baseline
 from tsabench_hub.scoring.harness import DEFAULT_LIMITS, score_on
 from tsabench_hub.scoring.ranking import check_entries
 from tsabench_hub.scoring.results import WEB_ADDRESS, Result, TaskResult, read_result
-from tsabench_hub.scoring.tasks import SELECTIONS, TASKS
+from tsabench_hub.scoring.tasks import TASKS
 
 _SILENCE_S, _DOWNLOAD_S = 30, 900
 _SLOWER_AT_MOST = 10
@@ -49,10 +50,11 @@ def check_result(
 
 
 def version_of(result: Result, store: PathLike | None) -> Version:
-    """A version with the test rows that the result was scored on."""
+    """A version with the rows that the result was scored on, and any that it was trained on."""
     found = locate(result.dataset, None, store)
-    # A selection is of one version's training rows.
-    if board_digest(found.manifest) != result.digest or set(result.tasks) & set(SELECTIONS):
+    now, then = (version_key(v)[:2] for v in (found.manifest.version, result.dataset_version))
+    other_training_rows = result.submission.kind in _TRAINED and now != then
+    if board_digest(found.manifest) != result.digest or other_training_rows:
         found = locate(result.dataset, result.dataset_version, store)
     if board_digest(found.manifest) != result.digest:
         raise TsabenchError(
@@ -84,7 +86,9 @@ def _fetched(location: str, kind: str) -> Iterator[Path]:
     limit_mb = DEFAULT_LIMITS.file_mb
     if not WEB_ADDRESS.fullmatch(location):
         if not Path(location).is_file():
-            raise TsabenchError(f"{location} is not here. Give --file, or submit it with --url.")
+            raise TsabenchError(
+                f"{location} is not here. Submit it with --url, or for check, give --file."
+            )
         yield existing_file(location, limit_mb)
         return
     with tempfile.TemporaryDirectory() as folder:

@@ -11,7 +11,6 @@ from tsabench_hub.progress import duration, say
 from tsabench_hub.registry.loading import open_version
 from tsabench_hub.scoring.baselines import baseline_file, score_baseline, shipped_baselines
 from tsabench_hub.scoring.submitting import record
-from tsabench_hub.scoring.tasks import TASKS
 
 SEED = 0
 
@@ -38,9 +37,6 @@ def regenerate(
                 say(f"Skipped: {reason}")
                 continue
             paths.append(record(result, results))
-            scores = (
-                f"{t} {TASKS[t].show(f.score)} {TASKS[t].unit}" for t, f in result.tasks.items()
-            )
             took = duration(time.perf_counter() - began)
-            say(f"{name} on {each} of {result.dataset}: {', '.join(scores)} ({took})")
+            say(f"{name} on {each} of {result.dataset}: {result.in_words} ({took})")
     return paths

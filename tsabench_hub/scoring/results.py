@@ -130,6 +130,12 @@ class Result(Record):
         return self.dataset_version.split(".")[0]
 
     @property
+    def in_words(self) -> str:
+        """Each task's score, with its unit."""
+        scores = ((TASKS[name], name, figures.score) for name, figures in self.tasks.items())
+        return ", ".join(f"{name} {task.show(score)} {task.unit}" for task, name, score in scores)
+
+    @property
     def file_name(self) -> str:
         slug = re.sub(r"[^a-z0-9]+", "-", self.entrant.name.lower()).strip("-")
         return (

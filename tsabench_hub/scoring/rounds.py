@@ -17,7 +17,7 @@ from tsabench_hub.registry.catalogue import recipe_path
 from tsabench_hub.registry.locating import Version, locate
 from tsabench_hub.registry.references import board_digest
 from tsabench_hub.scoring.answers import ANSWER_COLUMNS, Answers
-from tsabench_hub.scoring.checking import score_again
+from tsabench_hub.scoring.checking import score_again, version_of
 from tsabench_hub.scoring.results import Line, Record, Result, Word, read_results
 from tsabench_hub.scoring.tasks import TaskName
 from tsabench_hub.validation import Sha256, parse_file, validate
@@ -45,11 +45,10 @@ class Round(Record):
     seed: int
     entries: list[RoundEntry]
 
-    def fresh_score(self, result: Result, task: TaskName) -> float | None:
-        """The score of that same model, if it took part."""
+    def entry_of(self, result: Result) -> RoundEntry | None:
+        """That same model's entry, if it took part."""
         key = (result.entrant.name, result.config, result.submission.sha256)
-        found = (e.fresh.get(task) for e in self.entries if (e.name, e.config, e.sha256) == key)
-        return next(found, None)
+        return next((e for e in self.entries if (e.name, e.config, e.sha256) == key), None)
 
 
 def latest_rounds(*folders: Path) -> dict[str, Round]:
@@ -78,7 +77,8 @@ def run_round(
         say(f"Scoring {result.entrant.name} on {result.config}.")
         fresh, problem = {}, ""
         try:
-            again = score_again(result, found, _answers(found, tables, result.config), device)
+            answers = _answers(found, tables, result.config)
+            again = score_again(result, version_of(result, store), answers, device)
             fresh = {task: figures.score for task, figures in again.tasks.items()}
         except TsabenchError as error:  # One dead link must not stop the round.
             problem = str(error)

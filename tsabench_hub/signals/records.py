@@ -111,7 +111,7 @@ def read_record(
     if (frames[-1] + 1) * len(keys) > MOST_VALUES:
         raise TsabenchError(f"{path}: the record passes the limit of {MOST_VALUES:,} values.")
     values = np.array([table.numbers(key)[rows] for key in keys])
-    known = [np.flatnonzero(np.isfinite(channel) & ~_placeholders(channel)) for channel in values]
+    known = [np.flatnonzero(np.isfinite(x) & ~_placeholders(x) & ~_frozen(x)) for x in values]
     present = [channel[k] for channel, k in zip(values, known, strict=True)]
     with located(path):
         unit = unit or _unit([f"{table.titles[k]} {units.get(k, '')}" for k in keys], present)
@@ -120,7 +120,7 @@ def read_record(
     angles, gaps = np.empty((len(keys), frames[-1] + 1)), []
     for k, key in enumerate(keys):
         name = table.titles[key]
-        found = zip(*refuse_long_gaps(known[k], f"{name} is missing"), strict=True)
+        found = zip(*refuse_long_gaps(known[k], f"{name} is missing or frozen"), strict=True)
         gaps += [Gap(name, float(start / rate_hz), int(length)) for start, length in found]
         unwrapped = np.unwrap(values[k, known[k]], period=2 * np.pi if unit == "radians" else 360)
         angles[k] = np.interp(np.arange(angles.shape[1]), frames[known[k]], unwrapped)
@@ -193,6 +193,15 @@ def _placeholders(values: Floats) -> Bools:
     following = np.searchsorted(real, np.arange(len(values)))
     before, after = (values[real[(following + side).clip(0, len(real) - 1)]] for side in (-1, 0))
     return suspect & (np.minimum(np.abs(values - before), np.abs(values - after)) > 10 * usual)
+
+
+def _frozen(values: Floats) -> Bools:
+    """Three or more repeats of a value at which a moving signal stopped dead: stale frames."""
+    steps, bends = np.abs(np.diff(values, prepend=values[0])), np.abs(np.diff(values, 2))
+    resolution = bends[bends > 1e-9].min(initial=np.inf)
+    repeats = steps == 0
+    held = np.maximum.accumulate(np.where(repeats, 0, np.arange(len(values))))
+    return repeats & (np.bincount(held)[held] > 3) & (steps[held] > 10 * resolution)
 
 
 def _unit(titles: list[str], channels: list[Floats]) -> str | None:

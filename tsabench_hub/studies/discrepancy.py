@@ -84,7 +84,8 @@ def mmd(lab: Lab, path: Path) -> Outcome:
         panels[1].legend()
     method = (
         f"One signal of 400 points from each of {len(original):,} rows of `{DATASET}`, "
-        f"drawn with {lab.size.few_seeds} seeds."
+        f"drawn with {lab.size.few_seeds} seeds. Random signals are white noise as strong as the "
+        "variants; the paper does not say what its own were."
     )
     return Outcome(method, findings, table)
 
