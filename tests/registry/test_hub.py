@@ -262,7 +262,7 @@ next(iter(tsa.load_dataset("tiny", streaming=True)["test"]))
 
 
 def test_a_catalogue_dataset_that_the_hub_lacks_is_built(hub, tmp_path, monkeypatch):
-    recipe = write_recipe(tmp_path, text=SPARE)
+    recipe = write_recipe(tmp_path / "cards" / "tiny", text=SPARE)
     for module in ("catalogue", "locating", "loading"):
         monkeypatch.setattr(f"tsabench_hub.registry.{module}.catalogue", lambda: {"tiny": recipe})
     monkeypatch.setenv("TSABENCH_NAMESPACE", "lab")

@@ -81,7 +81,9 @@ def mmd(lab: Lab, path: Path) -> Outcome:
         ):
             axes.set(title=f"{title} bound dashed", xlabel="Significance level")
             axes.set(xscale="log", yscale="log")
-        panels[1].legend()
+        panels[0].set(ylim=(0.01, 1))
+        panels[1].set(ylim=(1e-6, 1))
+        panels[1].legend(loc="lower left")
     method = (
         f"One signal of 400 points from each of {len(original):,} rows of `{DATASET}`, "
         f"drawn with {lab.size.few_seeds} seeds. Random signals are white noise as strong as the "
