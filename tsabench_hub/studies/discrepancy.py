@@ -41,7 +41,7 @@ def mmd(lab: Lab, path: Path) -> Outcome:
         np.concatenate([lab.rows(DATASET, split, n, config)["x"] for split, n in counts.items()])
         for config in ("angles", "angles_vmd")
     )
-    by_seed = [_tests(original, variant, seed) for seed in range(lab.size.few_seeds)]
+    by_seed = [_tests(original, variant, seed) for seed in range(lab.size.seeds)]
     findings, table = [], []
     with figure(path, 1, 2) as panels:
         for k, ((pair, papers), colour) in enumerate(
@@ -86,7 +86,7 @@ def mmd(lab: Lab, path: Path) -> Outcome:
         panels[1].legend(loc="lower left")
     method = (
         f"One signal of 400 points from each of {len(original):,} rows of `{DATASET}`, "
-        f"drawn with {lab.size.few_seeds} seeds. Random signals are white noise as strong as the "
+        f"drawn with {lab.size.seeds} seeds. Random signals are white noise as strong as the "
         "variants; the paper does not say what its own were."
     )
     return Outcome(method, findings, table)

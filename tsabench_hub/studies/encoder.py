@@ -91,15 +91,15 @@ def _augmented(lab: Lab, count: int, rule: str, seed: int) -> Floats:
 def _method(lab: Lab, more: str) -> str:
     size = lab.size
     return (
-        f"`{DATASET}`, tested on {size.ringdowns // 2:,} rows. For time, the Encoder has "
-        f"1/{128 // size.encoder_width} of the paper's width, {size.few_seeds} seeds, and "
+        f"`{DATASET}`, {size.seeds} seeds, tested on {size.ringdowns // 2:,} rows. For time, the "
+        f"Encoder has 1/{128 // size.encoder_width} of the paper's width, and takes "
         f"{_EPOCHS * -(-2 * size.ringdowns // _BATCH):,} steps at a rate of "
         f"{_LEARNING_RATE}. {more}"
     )
 
 
 def vmd_pairings(lab: Lab, path: Path) -> Outcome:
-    seeds = range(lab.size.few_seeds)
+    seeds = range(lab.size.seeds)
     count, rules = lab.size.ringdowns, ("none", "VMD only")
     by_training = [[_augmented(lab, count, rule, k) for k in seeds] for rule in rules]
     scores = np.array(by_training).transpose(0, 2, 3, 1).reshape(4, len(_METRICS), -1)
@@ -144,7 +144,7 @@ def vmd_data_size(lab: Lab, path: Path) -> Outcome:
     counts = [
         max(8, round(share * lab.size.ringdowns)) for share in (_SCARCE_SHARE, 0.2, 0.5236, 1)
     ]
-    seeds, sizes = range(lab.size.few_seeds), [2 * count for count in counts]
+    seeds, sizes = range(lab.size.seeds), [2 * count for count in counts]
     curve = np.array([[_augmented(lab, n, "VMD", k)[0, _ACCURACY] for k in seeds] for n in counts])
     with figure(path) as (axes,):
         plot_curve(axes, sizes, curve, "", BLUE)
@@ -166,10 +166,7 @@ def vmd_control(lab: Lab, path: Path) -> Outcome:
         for axes, (supply, count) in zip(panels, counts.items(), strict=True):
             found = {
                 rule: np.array(
-                    [
-                        _augmented(lab, count, rule, k)[0, _BALANCED]
-                        for k in range(lab.size.few_seeds)
-                    ]
+                    [_augmented(lab, count, rule, k)[0, _BALANCED] for k in range(lab.size.seeds)]
                 )
                 for rule in ("none", "VMD", "noise")
             }

@@ -25,20 +25,20 @@ Rows = dict[str, Array]
 NOISE_SHARE = 0.1
 NETWORKS: dict[str, Network | None] = {
     "MLP": None,
-    "CNN": functools.partial(cnn, width=16),  # Half the baseline's width, for time.
+    "CNN": functools.partial(cnn, width=16),
     "LSTM": Lstm,
 }
+NARROW_CNN = "For time, the CNN has half our baseline's width."
 
 
 @dataclass(frozen=True)
 class Size:
-    """How much a study trains. `few_seeds` is for what would take too long with `seeds`."""
+    """How much a study trains."""
 
     name: str
     faults: str
     rows: int
     seeds: int
-    few_seeds: int
     epochs: int
     ssi_epoch: int
     early_epoch: int
@@ -47,8 +47,8 @@ class Size:
     landscape_points: int
 
 
-PAPER = Size("paper", "tsa-ieee39", 4000, 10, 3, 200, 80, 10, 5252, 8, 17)
-QUICK = Size("quick", "tsa-ieee39-mini", 256, 2, 2, 6, 4, 2, 48, 2, 5)
+PAPER = Size("paper", "tsa-ieee39", 4000, 10, 200, 80, 10, 5252, 8, 17)
+QUICK = Size("quick", "tsa-ieee39-mini", 256, 2, 6, 4, 2, 48, 2, 5)
 
 
 class Lab:
@@ -102,9 +102,8 @@ class Lab:
 
     def _probes(self, network: str, noisy: bool) -> Probes:
         """Networks trained on all rows."""
-        count = self.seeds_for(network) if noisy else self.size.seeds
         epochs = [e for e in self.kept_epochs if e <= self.size.ssi_epoch or not noisy]
-        arguments = (self.train["x"], self.labels(noisy), count, epochs, 0, self.workers)
+        arguments = (self.train["x"], self.labels(noisy), self.size.seeds, epochs, 0, self.workers)
         return train_probes(*arguments, network=NETWORKS[network])
 
     def ssi(self, network: str = "MLP", epoch: int | None = None, noisy: bool = False) -> Floats:
@@ -121,16 +120,9 @@ class Lab:
         called = probes.logits(self.test["x"], max(probes.members[0])) > 0
         return 100 * (called == self.test["label"]).mean(axis=1)
 
-    def trained_on(
-        self,
-        rows: Ints,
-        network: str = "MLP",
-        noisy: bool = False,
-        seeds: int | None = None,
-        epochs: int | None = None,
-    ) -> Probes:
+    def trained_on(self, rows: Ints, network: str = "MLP", noisy: bool = False) -> Probes:
         """New networks, with other seeds than the probes', on [row] or [seed, row]."""
-        count, last = seeds or self.size.seeds, {epochs or self.size.epochs}
+        count, last = self.size.seeds, {self.size.epochs}
         arguments = (self.train["x"], self.labels(noisy), count, last, 1, self.workers)
         return train_probes(*arguments, rows=rows, network=NETWORKS[network])
 
@@ -138,14 +130,10 @@ class Lab:
         """Networks trained on the half of the rows with their own highest SSI."""
         return self.trained_on(top_rows(self.ssi(network), self.size.rows // 2), network)
 
-    def seeds_for(self, network: str) -> int:
-        """Fewer for the networks that cannot be stacked, which are five to ten times slower."""
-        return self.size.seeds if network == "MLP" else self.size.few_seeds
-
-    def random_rows(self, count: int, seeds: int | None = None) -> Ints:
+    def random_rows(self, count: int) -> Ints:
         """[seed, row]"""
         orders = [stream(k, "rows").permutation(self.size.rows) for k in range(self.size.seeds)]
-        return np.array(orders)[:seeds, :count]
+        return np.array(orders)[:, :count]
 
     def method(self, more: str = "") -> str:
         size = self.size

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from tsabench_hub.arrays import Array, Floats
 from tsabench_hub.figures import figure
 from tsabench_hub.studies.findings import Finding, Outcome, clearly_above, spread, summary, verdict
-from tsabench_hub.studies.lab import Lab
+from tsabench_hub.studies.lab import NARROW_CNN, Lab
 
 _RADIUS, _RING_POINTS = 0.5, 8
 
@@ -64,5 +64,5 @@ def landscape(lab: Lab, path: Path) -> Outcome:
         verdict(clearly_above(whole, pruned)),
         f"It holds if the rise at a distance of {_RADIUS} is two standard errors lower.",
     )
-    more = "Both losses are over all training rows. The CNN has half our baseline's width."
+    more = f"Both losses are over all training rows. {NARROW_CNN}"
     return Outcome(lab.method(more), [finding], [summary(v, rows=k) for k, v in rises.items()])

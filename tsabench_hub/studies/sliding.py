@@ -16,7 +16,7 @@ from tsabench_hub.studies.findings import (
     summary,
     verdict,
 )
-from tsabench_hub.studies.lab import NETWORKS, Lab
+from tsabench_hub.studies.lab import NARROW_CNN, NETWORKS, Lab
 
 Table = list[dict[str, Any]]
 
@@ -24,13 +24,12 @@ Table = list[dict[str, Any]]
 def _slide(lab: Lab, axes: Any, network: str, width: int, noisy: bool, table: Table) -> Floats:
     """[window, seed]: accuracy, as a window of `width` percent moves up in steps of ten."""
     size, order = lab.size, np.argsort(lab.ssi(network, noisy=noisy))
-    seeds, count = lab.seeds_for(network), size.rows * width // 100
-    epochs = size.epochs if network == "MLP" else size.ssi_epoch
+    count = size.rows * width // 100
     starts = list(range(0, 101 - width, 10))
     subsets = [order[size.rows * start // 100 :][:count] for start in starts]
     *curve, chance = (
-        lab.accuracy(lab.trained_on(rows, network, noisy, seeds, epochs))
-        for rows in (*subsets, lab.random_rows(count, seeds))
+        lab.accuracy(lab.trained_on(rows, network, noisy))
+        for rows in (*subsets, lab.random_rows(count))
     )
     plot_curve(axes, starts, curve, "window", BLUE)
     plot_curve(axes, [0, starts[-1]], [chance] * 2, "random", GREY)
@@ -40,13 +39,6 @@ def _slide(lab: Lab, axes: Any, network: str, width: int, noisy: bool, table: Ta
         for start, values in zip([*starts, None], [*curve, chance], strict=True)
     ]
     return np.array(curve)
-
-
-def _method(lab: Lab) -> str:
-    return lab.method(
-        f"For time, the CNN (at half width) and LSTM have {lab.size.few_seeds} seeds "
-        f"and {lab.size.ssi_epoch} epochs."
-    )
 
 
 def _drop_at_the_top(claim: str, curve: Floats) -> Finding:
@@ -79,7 +71,7 @@ def windows(lab: Lab, path: Path) -> Outcome:
     findings.append(
         _drop_at_the_top("With a 10% window, accuracy drops sharply at the top.", narrow)
     )
-    return Outcome(_method(lab), findings, table)
+    return Outcome(lab.method(NARROW_CNN), findings, table)
 
 
 def label_noise(lab: Lab, path: Path) -> Outcome:
@@ -94,4 +86,4 @@ def label_noise(lab: Lab, path: Path) -> Outcome:
         ]
         panels[0].set(ylabel="Accuracy, %")
         panels[0].legend()
-    return Outcome(_method(lab), findings, table)
+    return Outcome(lab.method(NARROW_CNN), findings, table)

@@ -19,7 +19,7 @@ from tsabench_hub.studies.findings import (
     summary,
     verdict,
 )
-from tsabench_hub.studies.lab import NETWORKS, Lab
+from tsabench_hub.studies.lab import NARROW_CNN, NETWORKS, Lab
 
 _KEPT = (0.1, 0.3, 0.5, 0.7)
 _SAFE_KEPT = (0.05, 0.1, 0.3, 0.5, 0.9)
@@ -30,13 +30,12 @@ def _top(lab: Lab, keep: float, network: str = "MLP", epoch: int | None = None) 
     if keep == 0.5 and not epoch:
         return lab.accuracy(lab.top_half(network))
     rows = top_rows(lab.ssi(network, epoch), kept_count(lab.size.rows, keep))
-    return lab.accuracy(lab.trained_on(rows, network, seeds=lab.seeds_for(network)))
+    return lab.accuracy(lab.trained_on(rows, network))
 
 
 def _random(lab: Lab, keep: float, network: str = "MLP", noisy: bool = False) -> Floats:
-    seeds = lab.seeds_for(network)
-    rows = lab.random_rows(kept_count(lab.size.rows, keep), seeds)
-    return lab.accuracy(lab.trained_on(rows, network, noisy, seeds))
+    rows = lab.random_rows(kept_count(lab.size.rows, keep))
+    return lab.accuracy(lab.trained_on(rows, network, noisy))
 
 
 def pruning(lab: Lab, path: Path) -> Outcome:
@@ -70,10 +69,7 @@ def pruning(lab: Lab, path: Path) -> Outcome:
             )
         panels[0].set(ylabel=_ACCURACY)
         panels[0].legend()
-    more = (
-        "Each network is pruned by its own SSI. For time, the CNN has half our baseline's width, "
-        f"and it and the LSTM have {lab.size.few_seeds} seeds but on all rows and the top half."
-    )
+    more = f"Each network is pruned by its own SSI. {NARROW_CNN}"
     return Outcome(lab.method(more), findings, table)
 
 
