@@ -48,7 +48,8 @@ def report(what: str, ours_s: float, peer: str, theirs_s: float, goal: float) ->
     ratio = theirs_s / ours_s
     print(f"{what}, on one core of {platform.machine()}")
     print(f"  TSABench Hub {1000 * ours_s:.4g} ms, {peer} {1000 * theirs_s:.4g} ms")
-    print(f"  {ratio:,.0f}x, against a goal of {goal:,}x: {'met' if ratio >= goal else 'MISSED'}")
+    verdict, decimals = "met" if ratio >= goal else "MISSED", 2 if ratio < 10 else 0
+    print(f"  {ratio:,.{decimals}f}x, against a goal of {goal:,}x: {verdict}")
 
 
 def public_case(name: str) -> Grid:
