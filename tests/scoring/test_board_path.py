@@ -99,6 +99,32 @@ def test_an_edited_result_fails_the_check(model, url, edit, message):
     assert message in cli_error("check", path)
 
 
+def test_a_failing_result_hides_neither_the_good_nor_the_bad_after_it(model):
+    first, good, last = (submit(shutil.copy(model, "m.onnx"), name) for name in "abc")
+    read_result(first).model_copy(update={"digest": "0" * 64}).save(first)
+    last.write_text("{")
+    done = cli("check", first, good, last)
+    assert (done.exit_code, done.stdout) == (2, f"{good}: every figure holds.\n")
+    count, *problems = done.stderr.splitlines()
+    assert count == "Error: 2 of 3 results failed."
+    assert [problem.partition(".json")[0] + ".json" for problem in problems] == [
+        str(first),
+        str(last),
+    ]
+
+
+def test_one_datasets_boards_are_printed_and_the_site_keeps_the_others(model):
+    submit(model, "Line fit")
+    assert "Did you mean 'tiny'?" in cli_error("leaderboard", "--dataset", "tinny")
+    assert not Path("site").exists()
+    printed = cli("leaderboard", "--dataset", "tiny").stdout
+    assert ("Line fit" in printed, "tsa-ieee39" in printed) == (True, False)
+    assert list(cli_json("leaderboard", "--dataset", "tiny")["boards"]) == [
+        "tiny-v1-snapshot-status"
+    ]
+    assert "tsa-ieee39" in Path("site/index.html").read_text(encoding="utf-8")
+
+
 def test_predictions_cannot_pass_as_a_verified_model(predictions):
     predictions.to_csv("p.csv")
     path = submit("p.csv", "p")

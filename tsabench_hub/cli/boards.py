@@ -19,6 +19,7 @@ from tsabench_hub.cli.common import (
     workers_option,
 )
 from tsabench_hub.cli.models import results_option, track_option
+from tsabench_hub.errors import unknown
 
 if TYPE_CHECKING:
     from tsabench_hub.scoring.ranking import Board
@@ -75,10 +76,18 @@ def check(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Score results again, and fail if a figure differs."""
     from tsabench_hub.scoring.checking import check_result
 
+    problems = []
     for path in files:
-        check_result(path, **options)
-        if not as_json:
-            click.echo(f"{path}: every figure holds.")
+        try:
+            check_result(path, **options)
+        except tsa.TsabenchError as error:
+            problems.append(str(error))
+        else:
+            if not as_json:
+                click.echo(f"{path}: every figure holds.")
+    if problems:
+        count = [f"{len(problems)} of {len(files)} results failed."] if len(files) > 1 else []
+        raise tsa.TsabenchError("\n".join(count + problems))
     if as_json:
         print_json({"checked": files})
 
@@ -94,6 +103,7 @@ def print_boards(boards: "list[Board]", rounds: Any, most: int = 10) -> None:
 
 
 @click.command()
+@click.option("--dataset", metavar="NAME", help="Print its boards. The site has every dataset.")
 @results_option
 @click.option(
     "--out",
@@ -109,7 +119,12 @@ def print_boards(boards: "list[Board]", rounds: Any, most: int = 10) -> None:
 @click.option("--public", is_flag=True, help="Let anyone see that Space.")
 @json_option
 def leaderboard(
-    results: Path | None, out: Path, space: str | None, public: bool, as_json: bool
+    dataset: str | None,
+    results: Path | None,
+    out: Path,
+    space: str | None,
+    public: bool,
+    as_json: bool,
 ) -> None:
     """Render the results as a table and a static site."""
     from tsabench_hub.board.site import render_site, write_site
@@ -121,6 +136,9 @@ def leaderboard(
     boards, rounds = make_boards(read_results(*folders)), latest_rounds(*folders)
     if not boards:
         raise tsa.TsabenchError(f"{folders[-1]} has no results. Add one with tsabench submit.")
+    chosen = [board for board in boards if dataset in (None, board.dataset)]
+    if dataset is not None and not chosen:
+        raise unknown("leaderboard", dataset, dict.fromkeys(board.dataset for board in boards))
     files = render_site(boards, rounds)
     page, private = write_site(files, out), None
     if space:
@@ -139,11 +157,11 @@ def leaderboard(
                 for track, rows in board.tracks.items()
                 for row in rows
             ]
-            for board in boards
+            for board in chosen
         }
         print_json({"path": page, "space": space, "private": private, "boards": listed})
         return
-    print_boards(boards[:1], rounds)
+    print_boards(chosen if dataset else boards[:1], rounds)
     click.echo(f"All {len(boards)} boards: {page.as_uri()}")
     if space:
         click.echo(f"Published the {'private' if private else 'public'} Space {space}.")
