@@ -3,11 +3,11 @@
 import numpy as np
 
 from tsabench_hub import augment
-from tsabench_hub.arrays import Array, Floats
 from tsabench_hub.learning.adapters import Predictor
 from tsabench_hub.learning.outputs import from_damping
 from tsabench_hub.learning.problem import Problem
 from tsabench_hub.signals.ringdown import papers_mode
+from tsabench_hub.support.arrays import Array, Floats
 
 
 def fit(problem: Problem) -> Predictor:

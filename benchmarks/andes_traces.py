@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.peers import run_peer
-from tsabench_hub.grid.dyr import read_dyr
 from tsabench_hub.grid.load import load_grid
-from tsabench_hub.writing import write_csv
+from tsabench_hub.grid.psse.dyr import read_dyr
+from tsabench_hub.userdata.writer import write_csv
 
 FOLDER = Path(__file__).parents[1] / "tests" / "dynamics" / "andes"
 FAULT_BUS, CLEAR_S, FAULT_X_PU, HORIZON_S = 6, 0.1, 0.02, 4

@@ -18,7 +18,7 @@ import pandas as pd
 
 import tsabench_hub as tsa
 from benchmarks.peers import public_case, seconds
-from tsabench_hub.registry.locating import locate
+from tsabench_hub.registry.locator import locate
 from tsabench_hub.scoring.answers import read_answers
 
 Work = dict[str, tuple[list[Any], Callable[[], object] | None]]

@@ -6,17 +6,17 @@ import click
 import numpy as np
 
 from benchmarks.peers import public_case
-from tsabench_hub.cores import worker_count
-from tsabench_hub.dynamics.batch import NONE, Events, Physics, run_batch
-from tsabench_hub.dynamics.integrator import UNSTABLE
-from tsabench_hub.dynamics.jacobian import safe_step_s
-from tsabench_hub.dynamics.system import system_of
-from tsabench_hub.generate.faults import FaultDraws
+from tsabench_hub.dynamics.engine.batch import NONE, Events, Physics, run_batch
+from tsabench_hub.dynamics.engine.integrator import UNSTABLE
+from tsabench_hub.dynamics.engine.jacobian import safe_step_s
+from tsabench_hub.dynamics.engine.system import system_of
 from tsabench_hub.generate.recipe import Faults, Split
 from tsabench_hub.generate.rows import RowMaker, Tally
+from tsabench_hub.generate.sampling.faults import FaultDraws
+from tsabench_hub.registry.build.plan import plan_of
 from tsabench_hub.registry.catalogue import recipe_path
-from tsabench_hub.registry.locating import Version, locate
-from tsabench_hub.registry.plan import plan_of
+from tsabench_hub.registry.locator import Version, locate
+from tsabench_hub.support.cores import worker_count
 
 
 def changed_labels(found: Version, split: str, divisor: int = 4) -> tuple[int, int]:

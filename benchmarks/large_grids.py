@@ -6,7 +6,7 @@ import numpy as np
 
 import tsabench_hub as tsa
 from benchmarks.peers import public_case, report, run_peer, seconds
-from tsabench_hub.dynamics.system import system_of
+from tsabench_hub.dynamics.engine.system import system_of
 from tsabench_hub.generate.recipe import read_recipe
 from tsabench_hub.registry.catalogue import catalogue
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tsabench_hub.dynamics.records import known_models
+from tsabench_hub.dynamics.devices.library import known_models
 
 PAGE = Path(__file__).parents[1] / "docs" / "simulator.md"
 _HEADER = "| Model | What it is | Checked against |\n|---|---|---|\n"

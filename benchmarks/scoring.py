@@ -10,11 +10,11 @@ from threadpoolctl import threadpool_limits
 import tsabench_hub as tsa
 from benchmarks.commands import command_s
 from benchmarks.peers import report, seconds
-from tsabench_hub.registry.locating import locate
+from tsabench_hub.registry.locator import locate
 from tsabench_hub.scoring.answers import Answers, read_answers
 from tsabench_hub.scoring.bootstrap import DRAWS, interval
-from tsabench_hub.scoring.figures import score_task
-from tsabench_hub.writing import write_csv
+from tsabench_hub.scoring.scores import score_task
+from tsabench_hub.userdata.writer import write_csv
 
 DATASET, ENTRIES = "tsa-ieee39", 500
 

@@ -7,7 +7,7 @@ import numpy as np
 
 import tsabench_hub as tsa
 from benchmarks.peers import report, run_peer, seconds
-from tsabench_hub.arrays import Floats
+from tsabench_hub.support.arrays import Floats
 
 ITERATIONS = 100
 

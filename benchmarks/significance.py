@@ -7,11 +7,11 @@ from torch.utils.data import DataLoader, TensorDataset
 
 import tsabench_hub as tsa
 from benchmarks.peers import report, seconds
-from tsabench_hub.arrays import Array, Floats
 from tsabench_hub.learning.networks import mlp
 from tsabench_hub.learning.probes import BATCH_SIZE
 from tsabench_hub.learning.significance import EPOCH, PROBES, error_norm
-from tsabench_hub.registry.locating import locate
+from tsabench_hub.registry.locator import locate
+from tsabench_hub.support.arrays import Array, Floats
 
 ROWS, ROUNDS = 4000, 2
 

@@ -7,7 +7,7 @@ import numpy as np
 
 import tsabench_hub as tsa
 from benchmarks.peers import report, run_peer, seconds
-from tsabench_hub.dynamics.sites import read_sites
+from tsabench_hub.dynamics.devices.sites import read_sites
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import solve_power_flow
 

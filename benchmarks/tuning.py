@@ -12,7 +12,7 @@ import torch
 
 from tsabench_hub.learning import networks
 from tsabench_hub.learning.training import brier, class_weights, outputs_of
-from tsabench_hub.registry.locating import locate
+from tsabench_hub.registry.locator import locate
 from tsabench_hub.scoring.baselines import problem_of
 
 # Each network's maker, the name of its size, two sizes, and its epochs by config.

@@ -10,9 +10,9 @@ import click
 import tsabench_hub as tsa
 from tsabench_hub.registry.catalogue import catalogue, find_entry
 from tsabench_hub.registry.manifest import CARD
-from tsabench_hub.registry.references import DRAFT
+from tsabench_hub.registry.release.references import DRAFT
+from tsabench_hub.registry.release.versions import release_path
 from tsabench_hub.registry.store import MANIFEST
-from tsabench_hub.registry.versions import release_path
 
 
 @click.command()

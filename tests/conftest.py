@@ -40,7 +40,7 @@ def hub(monkeypatch):
     import huggingface_hub
 
     monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
-    monkeypatch.setattr("tsabench_hub.registry.hub.PAUSES_S", (0, 0))
+    monkeypatch.setattr("tsabench_hub.registry.hub.client.PAUSES_S", (0, 0))
     monkeypatch.setattr("huggingface_hub.utils._http.time.sleep", lambda seconds: None)
     HUB.reset()
     shutil.rmtree(huggingface_hub.constants.HF_HUB_CACHE, ignore_errors=True)

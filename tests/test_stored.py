@@ -6,8 +6,8 @@ import pytest
 from support import ROOT, cli_json
 
 import tsabench_hub as tsa
-from tsabench_hub.scoring.results import read_results
-from tsabench_hub.scoring.rounds import latest_rounds
+from tsabench_hub.scoring.results.result import read_results
+from tsabench_hub.scoring.results.rounds import latest_rounds
 
 
 @pytest.fixture

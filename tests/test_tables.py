@@ -1,7 +1,7 @@
 import pytest
 
 from tsabench_hub import TsabenchError
-from tsabench_hub.reading import read_table
+from tsabench_hub.userdata.reader import read_table
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from support import cli_error, cli_json
 
 import tsabench_hub as tsa
-from tsabench_hub.scoring.results import Entrant
+from tsabench_hub.scoring.results.result import Entrant
 
 SCRIPT, FORMULA = "<script>alert(1)</script> | [x](http://a.example)", "=1+1"
 

@@ -7,17 +7,17 @@ import pytest
 from support import cli, cli_json, rows_of, shared
 
 from benchmarks.labels import changed_labels
-from tsabench_hub.files import sha256
 from tsabench_hub.generate.recipe import read_recipe
+from tsabench_hub.registry.build.plan import Plan
 from tsabench_hub.registry.catalogue import catalogue
-from tsabench_hub.registry.identity import agreement
-from tsabench_hub.registry.locating import open_folder
-from tsabench_hub.registry.plan import Plan
-from tsabench_hub.registry.references import reference_manifest
-from tsabench_hub.registry.versions import changed_keys
+from tsabench_hub.registry.locator import open_folder
+from tsabench_hub.registry.release.identity import agreement
+from tsabench_hub.registry.release.references import reference_manifest
+from tsabench_hub.registry.release.versions import changed_keys
 from tsabench_hub.scoring.baselines import shipped_baselines
-from tsabench_hub.scoring.ranking import make_boards
-from tsabench_hub.scoring.results import package_results, read_results
+from tsabench_hub.scoring.results.ranks import make_boards
+from tsabench_hub.scoring.results.result import package_results, read_results
+from tsabench_hub.support.files import sha256
 
 
 def test_the_demo_ranks_its_baselines_on_a_page(demo):

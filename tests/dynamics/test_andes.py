@@ -6,10 +6,10 @@ import pytest
 
 from benchmarks.andes_traces import CLEAR_S, FAULT_BUS, FAULT_X_PU, FOLDER, HORIZON_S, write_dyr
 from tsabench_hub import load_grid
-from tsabench_hub.dynamics.batch import Events, Physics, Recording, run_batch
-from tsabench_hub.dynamics.jacobian import safe_step_s
-from tsabench_hub.dynamics.records import known_models
-from tsabench_hub.dynamics.system import System
+from tsabench_hub.dynamics.devices.library import known_models
+from tsabench_hub.dynamics.engine.batch import Events, Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.jacobian import safe_step_s
+from tsabench_hub.dynamics.engine.system import System
 
 CHECKED = [name for name, model in known_models().items() if "ANDES" in model.checked_against]
 

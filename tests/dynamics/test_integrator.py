@@ -6,11 +6,11 @@ import pytest
 from support import changed_grid
 
 from tsabench_hub import TsabenchError, critical_clearing_time, load_grid, simulate
-from tsabench_hub.dynamics.batch import Events, Physics, Recording, run_batch
-from tsabench_hub.dynamics.clearing import search_cct
-from tsabench_hub.dynamics.integrator import FAILED, STABLE, UNSTABLE
-from tsabench_hub.dynamics.jacobian import safe_step_s
-from tsabench_hub.dynamics.system import system_of
+from tsabench_hub.dynamics.analysis.cct import search_cct
+from tsabench_hub.dynamics.engine.batch import Events, Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.integrator import FAILED, STABLE, UNSTABLE
+from tsabench_hub.dynamics.engine.jacobian import safe_step_s
+from tsabench_hub.dynamics.engine.system import system_of
 
 
 def random_faults(grid, count, longest_s=0.5):

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from support import ROOT, edited
 
-from tsabench_hub.dynamics.lanes import LANES, MachineCode, allocate
-from tsabench_hub.dynamics.tracing import Trace
+from tsabench_hub.dynamics.engine.lanes import LANES, MachineCode, allocate
+from tsabench_hub.dynamics.engine.tracer import Trace
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_compiled_code_is_cached_until_a_callee_is_edited(tmp_path):
         ignore=shutil.ignore_patterns("__pycache__"),
     )
     program = (
-        "import tsabench_hub as t; from tsabench_hub.dynamics.integrator import integrate\n"
+        "import tsabench_hub as t; from tsabench_hub.dynamics.engine.integrator import integrate\n"
         "run = t.simulate('smib', fault_bus=1, clear_s=0.1)\n"
         "print(round(run.max_angle_spread_deg, 6), sum(integrate.stats.cache_hits.values()))"
     )
@@ -62,7 +62,7 @@ def test_compiled_code_is_cached_until_a_callee_is_edited(tmp_path):
     spread, hits = run()
     assert (hits, run()) == (b"0", [spread, b"1"])
     assert run(NUMBA_CPU_NAME="generic") == [spread, b"0"]
-    callee = tmp_path / "tsabench_hub/dynamics/pattern.py"
+    callee = tmp_path / "tsabench_hub/dynamics/engine/pattern.py"
     callee.write_text(
         edited(callee.read_text(), ("matrix[pivot] = inverse", "matrix[pivot] = 0.99 * inverse"))
     )

@@ -7,13 +7,13 @@ import pytest
 from support import changed_grid
 
 from tsabench_hub import load_grid
-from tsabench_hub.dynamics.batch import Events, Physics, Recording, run_batch
-from tsabench_hub.dynamics.device import Site, Start, Unit
-from tsabench_hub.dynamics.models.gencls import GENCLS
-from tsabench_hub.dynamics.models.ieeest import IEEEST
-from tsabench_hub.dynamics.models.tgov1 import TGOV1
-from tsabench_hub.dynamics.records import known_models
-from tsabench_hub.dynamics.system import system_of
+from tsabench_hub.dynamics.devices.governors.tgov1 import TGOV1
+from tsabench_hub.dynamics.devices.library import known_models
+from tsabench_hub.dynamics.devices.machines.gencls import GENCLS
+from tsabench_hub.dynamics.devices.model import Site, Start, Unit
+from tsabench_hub.dynamics.devices.stabilisers.ieeest import IEEEST
+from tsabench_hub.dynamics.engine.batch import Events, Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.system import system_of
 
 S = 2j * np.pi * np.logspace(-2, 1, 13)
 MODELS = known_models()

@@ -5,11 +5,11 @@ import pytest
 from support import changed_grid, public_grid
 
 from tsabench_hub import TsabenchError, find_modes, load_grid, simulate
-from tsabench_hub.dynamics.batch import Events, Physics, Recording, run_batch
-from tsabench_hub.dynamics.choices import unsupported
-from tsabench_hub.dynamics.jacobian import safe_step_s
-from tsabench_hub.dynamics.sites import read_sites
-from tsabench_hub.dynamics.system import system_of
+from tsabench_hub.dynamics.devices.choices import unsupported
+from tsabench_hub.dynamics.devices.sites import read_sites
+from tsabench_hub.dynamics.engine.batch import Events, Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.jacobian import safe_step_s
+from tsabench_hub.dynamics.engine.system import system_of
 
 FAULT = {"fault_bus": 7, "clear_s": 0.05}
 FOREIGN = [("1 'SEXS'", "1 'ESST9Z'"), ("2 'GENROU'", "2 'GENTPJ'"), ("  3 'GENROU'", "/")]

@@ -9,10 +9,10 @@ import pytest
 from support import SHARED, shared
 
 from tsabench_hub import load_grid
-from tsabench_hub.dynamics.batch import Events, Physics, Recording, run_batch
-from tsabench_hub.dynamics.jacobian import safe_step_s
-from tsabench_hub.dynamics.records import known_models
-from tsabench_hub.dynamics.system import System
+from tsabench_hub.dynamics.devices.library import known_models
+from tsabench_hub.dynamics.engine.batch import Events, Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.jacobian import safe_step_s
+from tsabench_hub.dynamics.engine.system import System
 
 CASES = {
     path.parent.name: tomllib.loads(path.read_text()) for path in SHARED.glob("traces/*/case.toml")

@@ -11,7 +11,7 @@ from support import rows_of, shrunk_recipe, write_recipe, x_of
 import tsabench_hub as tsa
 from tsabench_hub.generate.recipe import OperatingPoints
 from tsabench_hub.generate.rows import RowMaker
-from tsabench_hub.registry.plan import Plan
+from tsabench_hub.registry.build.plan import Plan
 from tsabench_hub.signals.angles import correlation
 
 FIXED_LOADING = (

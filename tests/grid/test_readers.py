@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from support import changed_grid, shared
 
 from tsabench_hub import TsabenchError, load_grid, simulate
-from tsabench_hub.dynamics.sites import read_sites
-from tsabench_hub.grid.fields import split_fields
+from tsabench_hub.dynamics.devices.sites import read_sites
 from tsabench_hub.grid.powerflow import solve_power_flow
+from tsabench_hub.grid.psse.fields import split_fields
 
 
 def test_ieee39_has_its_published_size_and_load():

@@ -8,8 +8,9 @@ import pytest
 from support import COMMAND, SPARE, cli_error, cli_json, rows_of, write_recipe
 
 import tsabench_hub as tsa
-from tsabench_hub.registry import building, plan, references
+from tsabench_hub.registry.build import builder, plan
 from tsabench_hub.registry.manifest import read_manifest, write_manifest
+from tsabench_hub.registry.release import references
 
 
 def files(folder):
@@ -43,7 +44,7 @@ def test_a_draft_is_replaced_by_build_when_it_is_outdated_and_never_by_loading(
     second = tsa.load_dataset("tiny", split="test", store=tmp_path)["cct_s"][:]
     assert first != second == rows_of(manifest.parent, "test")["cct_s"].tolist()
     written = manifest.stat().st_mtime_ns
-    monkeypatch.setattr(plan, "generator_hash", lambda: "0" * 64)
+    monkeypatch.setattr(plan, "package_hash", lambda: "0" * 64)
     tsa.build(recipe, store=tmp_path)
     assert manifest.stat().st_mtime_ns != written
 
@@ -78,7 +79,7 @@ def test_a_draft_caught_between_the_two_renames_comes_back(tmp_path, monkeypatch
     before = files(folder := tsa.build(recipe, store=tmp_path))
     folder.with_name(".1.0.0.partial").mkdir()
     folder.rename(folder.with_name(".1.0.0.partial") / "replaced")
-    monkeypatch.setattr(building, "_build", None)
+    monkeypatch.setattr(builder, "_build", None)
     assert files(tsa.build(recipe, store=tmp_path)) == before
 
 
@@ -118,7 +119,7 @@ def test_a_full_disk_is_reported_and_the_build_then_resumes(tmp_path, tiny, stag
     pytest.importorskip("resource", reason="a limit on file size stands in for the full disk")
     recipe = write_recipe(tmp_path)
     program = f"""
-import resource, tsabench_hub.registry.building as building, tsabench_hub.cli.main as cli
+import resource, tsabench_hub.registry.build.builder as building, tsabench_hub.cli.main as cli
 simulate = building._simulate
 def filling(*arguments):
     full = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))

@@ -10,7 +10,7 @@ from distributed import Client
 from support import SPARE, cli_error, write_recipe
 
 import tsabench_hub as tsa
-from tsabench_hub.registry import building
+from tsabench_hub.registry.build import builder
 
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -53,7 +53,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_rows(tmp_path, cluster, mo
     recipe = write_recipe(tmp_path, own_grid, ("rows = 302", "rows = 3000"), text=SPARE)
     here = tsa.build(recipe, store=tmp_path / "here")
     doomed, _ = add_worker(), add_worker()
-    save, saved = building.save_shard, []
+    save, saved = builder.save_shard, []
 
     def save_and_kill(*arguments):
         saved.append(save(*arguments))
@@ -65,10 +65,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_rows(tmp_path, cluster, mo
         (tmp_path / "wscc9.raw").unlink()  # Workers share no file system with us.
         return on_cluster(*arguments)
 
-    on_cluster = building.simulate_on_cluster
-    monkeypatch.setattr(building, "save_shard", save_and_kill)
-    monkeypatch.setattr(building, "simulate_on_cluster", without_files)
-    monkeypatch.setattr(building, "simulate_here", None)
+    on_cluster = builder.simulate_on_cluster
+    monkeypatch.setattr(builder, "save_shard", save_and_kill)
+    monkeypatch.setattr(builder, "simulate_on_cluster", without_files)
+    monkeypatch.setattr(builder, "simulate_here", None)
     there = tsa.build(recipe, store=tmp_path / "there", scheduler=address)
     assert doomed.poll() is not None
     assert (there / "manifest.json").read_bytes() == (here / "manifest.json").read_bytes()

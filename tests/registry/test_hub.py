@@ -122,7 +122,7 @@ def test_trouble_at_any_step_leaves_a_whole_version_and_a_second_try_finishes(
 ):
     import huggingface_hub
 
-    monkeypatch.setattr("tsabench_hub.registry.hub.PAUSES_S", (0,))
+    monkeypatch.setattr("tsabench_hub.registry.hub.client.PAUSES_S", (0,))
     old, new = local(store, "1.0.0"), local(store, "1.1.0")
     publish(store, "1.0.0")
     before = copy.deepcopy((hub.repos, hub.objects))
@@ -263,7 +263,7 @@ next(iter(tsa.load_dataset("tiny", streaming=True)["test"]))
 
 def test_a_catalogue_dataset_that_the_hub_lacks_is_built(hub, tmp_path, monkeypatch):
     recipe = write_recipe(tmp_path / "cards" / "tiny", text=SPARE)
-    for module in ("catalogue", "locating", "loading"):
+    for module in ("catalogue", "locator", "loader"):
         monkeypatch.setattr(f"tsabench_hub.registry.{module}.catalogue", lambda: {"tiny": recipe})
     monkeypatch.setenv("TSABENCH_NAMESPACE", "lab")
     assert len(tsa.load_dataset("tiny", split="test", store=tmp_path)) == 120

@@ -9,10 +9,10 @@ import pytest
 from support import SPARE, shared, shrunk_recipe, write_recipe
 
 import tsabench_hub as tsa
-from tsabench_hub.files import sha256
-from tsabench_hub.registry.locating import open_folder
-from tsabench_hub.registry.plan import Plan
-from tsabench_hub.registry.references import reference_manifest
+from tsabench_hub.registry.build.plan import Plan
+from tsabench_hub.registry.locator import open_folder
+from tsabench_hub.registry.release.references import reference_manifest
+from tsabench_hub.support.files import sha256
 
 
 @pytest.fixture

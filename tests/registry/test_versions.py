@@ -8,10 +8,10 @@ import pytest
 from support import SPARE, cli, cli_error, cli_json, edited, write_recipe
 
 import tsabench_hub as tsa
-from tsabench_hub.files import sha256
 from tsabench_hub.registry.contents import Contents
-from tsabench_hub.registry.identity import digest
 from tsabench_hub.registry.manifest import FileEntry, read_manifest, write_manifest
+from tsabench_hub.registry.release.identity import digest
+from tsabench_hub.support.files import sha256
 
 MORE_ROWS = ("rows = 302", "rows = 400")
 
@@ -86,7 +86,7 @@ def test_versions_stand_side_by_side_and_diff_says_what_changed(project):
 def test_a_released_version_outlives_a_change_of_source_but_not_of_physics(project, monkeypatch):
     manifest = project / "store/tiny/1.0.0/manifest.json"
     written = manifest.stat().st_mtime_ns
-    monkeypatch.setattr("tsabench_hub.registry.plan.generator_hash", lambda: "0" * 64)
+    monkeypatch.setattr("tsabench_hub.registry.build.plan.package_hash", lambda: "0" * 64)
     monkeypatch.setattr("tsabench_hub.generate.rows.draw_loading", lambda base, *_: base.grid)
     tsa.build(project / "recipe.toml", store=project / "store")
     assert manifest.stat().st_mtime_ns == written

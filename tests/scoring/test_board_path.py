@@ -20,7 +20,7 @@ from support import ROOT, SPARE, cli, cli_error, cli_json, write_recipe
 
 import tsabench_hub as tsa
 from tsabench_hub.scoring.baselines import shipped_baselines
-from tsabench_hub.scoring.results import Entrant, read_result
+from tsabench_hub.scoring.results.result import Entrant, read_result
 
 ENTRY = ["--dataset", "tiny", "--authors", "A lab"]
 

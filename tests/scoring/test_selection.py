@@ -5,7 +5,7 @@ import pytest
 from support import cli_error, cli_json, rows_of
 
 import tsabench_hub as tsa
-from tsabench_hub.scoring.checking import check_result
+from tsabench_hub.scoring.results.check import check_result
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from sklearn.metrics import balanced_accuracy_score
 from support import cli, cli_error, cli_json, x_of
 
 import tsabench_hub as tsa
-from tsabench_hub.scoring.sandbox import Limits
+from tsabench_hub.scoring.submissions.sandbox import Limits
 
 
 def test_a_predictions_file_is_scored_on_each_split_and_averaged(tmp_path, truth, predictions):

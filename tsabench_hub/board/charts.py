@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsabench_hub.board.view import Line
-from tsabench_hub.scoring.tasks import Task
+from tsabench_hub.scoring.tasks.task import Task
 
 WIDTH, HEIGHT = 560, 360
 LEFT, RIGHT, TOP, BOTTOM = 50, 544, 14, 316

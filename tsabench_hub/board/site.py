@@ -6,12 +6,12 @@ from importlib import resources
 from pathlib import Path
 
 from tsabench_hub.board import charts, text, view
-from tsabench_hub.errors import TsabenchError
-from tsabench_hub.files import PathLike, write_text
-from tsabench_hub.scoring.ranking import Board
-from tsabench_hub.scoring.rounds import Round
-from tsabench_hub.scoring.tasks import TASKS
-from tsabench_hub.templating import templates
+from tsabench_hub.scoring.results.ranks import Board
+from tsabench_hub.scoring.results.rounds import Round
+from tsabench_hub.scoring.tasks.task import TASKS
+from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.support.files import PathLike, write_text
+from tsabench_hub.support.templates import templates
 
 PAGE, TABLE = "index.html", "LEADERBOARD.md"
 _MARK = '<meta name="generator" content="TSABench Hub">'

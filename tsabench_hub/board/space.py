@@ -3,8 +3,8 @@
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
 from tsabench_hub.board.site import PAGE, TABLE
-from tsabench_hub.errors import TsabenchError
-from tsabench_hub.registry.hub import TIMEOUT_S, check_repository, with_hub
+from tsabench_hub.registry.hub.client import TIMEOUT_S, check_repository, with_hub
+from tsabench_hub.support.errors import TsabenchError
 
 _HEADER = f"""---
 title: TSABench Hub leaderboard

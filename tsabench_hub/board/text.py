@@ -5,11 +5,11 @@ import io
 import re
 
 from tsabench_hub.board.view import BOUNDARY, lines, question, split_names
-from tsabench_hub.markup import markdown_text, printable, spreadsheet_text
-from tsabench_hub.scoring.ranking import Board, Standing
-from tsabench_hub.scoring.results import Result
-from tsabench_hub.scoring.rounds import Round
-from tsabench_hub.scoring.tasks import TASKS, TaskName
+from tsabench_hub.scoring.results.ranks import Board, Standing
+from tsabench_hub.scoring.results.result import Result
+from tsabench_hub.scoring.results.rounds import Round
+from tsabench_hub.scoring.tasks.task import TASKS, TaskName
+from tsabench_hub.support.markup import markdown_text, printable, spreadsheet_text
 
 RANK_RULE = (
     "An entry's rank is one more than the number of verified entries that beat it in at least "

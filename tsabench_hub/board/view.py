@@ -3,10 +3,10 @@
 import shlex
 from dataclasses import dataclass
 
-from tsabench_hub.scoring.ranking import Board, Row
-from tsabench_hub.scoring.results import WEB_ADDRESS
-from tsabench_hub.scoring.rounds import Round
-from tsabench_hub.scoring.tasks import SELECTIONS, TASKS
+from tsabench_hub.scoring.results.ranks import Board, Row
+from tsabench_hub.scoring.results.result import WEB_ADDRESS
+from tsabench_hub.scoring.results.rounds import Round
+from tsabench_hub.scoring.tasks.task import SELECTIONS, TASKS
 
 BOUNDARY = "test_boundary"
 QUESTIONS = {

@@ -17,7 +17,7 @@ from tsabench_hub.cli.common import (
 
 if TYPE_CHECKING:
     from tsabench_hub.learning.significance import Significance
-    from tsabench_hub.tables import Table
+    from tsabench_hub.userdata.table import Table
 
 _SHOWN = 10
 
@@ -48,9 +48,9 @@ def annotate(
 
     TABLE is CSV or Parquet, a row a sample. The rows most likely mislabelled are listed.
     """
-    from tsabench_hub.reading import read_table
-    from tsabench_hub.tables import column_key
-    from tsabench_hub.writing import check_writable, write_table
+    from tsabench_hub.userdata.reader import read_table
+    from tsabench_hub.userdata.table import column_key
+    from tsabench_hub.userdata.writer import check_writable, write_table
 
     table = read_table(file, [column_key(label)])
     out = out or file.with_name(f"{file.stem}_ssi.{'parquet' if table.lines is None else 'csv'}")

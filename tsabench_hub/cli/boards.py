@@ -19,10 +19,10 @@ from tsabench_hub.cli.common import (
     workers_option,
 )
 from tsabench_hub.cli.models import results_option, track_option
-from tsabench_hub.errors import unknown
+from tsabench_hub.support.errors import unknown
 
 if TYPE_CHECKING:
-    from tsabench_hub.scoring.ranking import Board
+    from tsabench_hub.scoring.results.ranks import Board
 
 _writable_results = click.option(
     "--results",
@@ -51,7 +51,7 @@ def submit(file: Path, as_json: bool, **entry: Any) -> None:
     if as_json:
         print_json({"path": path})
         return
-    from tsabench_hub.scoring.results import read_result
+    from tsabench_hub.scoring.results.result import read_result
 
     result, confirm = read_result(path), ["tsabench", "check", str(path)]
     if not entry["url"] and not file.resolve().is_relative_to(Path.cwd().resolve()):
@@ -74,7 +74,7 @@ def submit(file: Path, as_json: bool, **entry: Any) -> None:
 @json_option
 def check(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Score results again, and fail if a figure differs."""
-    from tsabench_hub.scoring.checking import check_result
+    from tsabench_hub.scoring.results.check import check_result
 
     problems = []
     for path in files:
@@ -128,9 +128,9 @@ def leaderboard(
 ) -> None:
     """Render the results as a table and a static site."""
     from tsabench_hub.board.site import render_site, write_site
-    from tsabench_hub.scoring.ranking import make_boards
-    from tsabench_hub.scoring.results import read_results, results_folders
-    from tsabench_hub.scoring.rounds import latest_rounds
+    from tsabench_hub.scoring.results.ranks import make_boards
+    from tsabench_hub.scoring.results.result import read_results, results_folders
+    from tsabench_hub.scoring.results.rounds import latest_rounds
 
     folders = results_folders(results)
     boards, rounds = make_boards(read_results(*folders)), latest_rounds(*folders)
@@ -179,8 +179,8 @@ def fresh_round(
     dataset: str, seed: int | None, results: Path, as_json: bool, **options: Any
 ) -> None:
     """Score every verified model again, on fresh test rows."""
-    from tsabench_hub.scoring.rounds import run_round
-    from tsabench_hub.scoring.tasks import TASKS
+    from tsabench_hub.scoring.results.rounds import run_round
+    from tsabench_hub.scoring.tasks.task import TASKS
 
     held, path = run_round(
         dataset, secrets.randbits(48) if seed is None else seed, results, **options
@@ -229,7 +229,7 @@ def baselines(
 ) -> None:
     """Train and score our baselines, and write their results."""
     from tsabench_hub.registry.catalogue import catalogue
-    from tsabench_hub.scoring.regenerating import regenerate
+    from tsabench_hub.scoring.results.regeneration import regenerate
 
     paths = [
         path

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from tsabench_hub.markup import printable
+from tsabench_hub.support.markup import printable
 
 Command = Callable[..., Any]
 FILE = click.Path(path_type=Path)

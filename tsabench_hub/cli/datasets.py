@@ -50,7 +50,7 @@ def show(name: str, cite: bool, store: Path | None, as_json: bool) -> None:
 
     NAME may be NAME@VERSION.
     """
-    from tsabench_hub.registry.describing import describe
+    from tsabench_hub.registry.description import describe
 
     about = describe(name, store)
     if as_json:
@@ -90,7 +90,7 @@ def build(dataset: str, as_json: bool, **options: Any) -> None:
 
     A build that was stopped resumes when it is run again.
     """
-    from tsabench_hub.registry.locating import open_folder
+    from tsabench_hub.registry.locator import open_folder
 
     path = tsa.build(dataset, **options)
     manifest = open_folder(path).manifest

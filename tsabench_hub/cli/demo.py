@@ -28,9 +28,9 @@ def demo(store: Path | None, workers: int | None, device: str, as_json: bool) ->
     from tsabench_hub.board.site import render_site, write_site
     from tsabench_hub.learning.training import choose_device
     from tsabench_hub.registry.store import store_folder
-    from tsabench_hub.scoring.ranking import make_boards
-    from tsabench_hub.scoring.regenerating import regenerate
-    from tsabench_hub.scoring.results import read_result
+    from tsabench_hub.scoring.results.ranks import make_boards
+    from tsabench_hub.scoring.results.regeneration import regenerate
+    from tsabench_hub.scoring.results.result import read_result
 
     choose_device(device)
     folder = tsa.build(DATASET, store=store, workers=workers)

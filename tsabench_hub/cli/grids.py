@@ -113,11 +113,11 @@ def simulate(grid: Any, plot: Path | None, out: Path | None, as_json: bool, **ev
     runs = found if isinstance(found, list) else [found]
     summaries = [_summary(run) for run in runs]
     if plot:
-        from tsabench_hub.dynamics.plots import plot_runs
+        from tsabench_hub.dynamics.analysis.plots import plot_runs
 
         plot_runs(plot, runs)
     if out:
-        from tsabench_hub.writing import write_csv
+        from tsabench_hub.userdata.writer import write_csv
 
         outcomes = {key: [summary[key] for summary in summaries] for key in summaries[0]}
         write_csv(out, runs[0].trajectory or outcomes)
@@ -169,7 +169,7 @@ def cct(grid: Any, plot: Path | None, as_json: bool, **event: Any) -> None:
     """
     found = tsa.critical_clearing_time(grid, **event)
     if plot:
-        from tsabench_hub.dynamics.plots import plot_runs
+        from tsabench_hub.dynamics.analysis.plots import plot_runs
 
         sides = (-0.001, 0.001) if found.cct_status == "ok" else (0,)
         times = [max((found.cct_s or 0) + side, 0) for side in sides]
@@ -199,7 +199,7 @@ def modes(grid: Any, plot: Path | None, as_json: bool, **case: Any) -> None:
     """
     found = tsa.find_modes(grid, **case)
     if plot:
-        from tsabench_hub.dynamics.plots import plot_modes
+        from tsabench_hub.dynamics.analysis.plots import plot_modes
 
         plot_modes(plot, found)
     if as_json:

@@ -7,10 +7,10 @@ import click
 
 from tsabench_hub.cli.common import FILE, json_option, print_json, print_table, workers_option
 from tsabench_hub.cli.grids import grid_argument
-from tsabench_hub.cores import worker_count
-from tsabench_hub.errors import TsabenchError, examples
-from tsabench_hub.files import write_text
-from tsabench_hub.markup import printable
+from tsabench_hub.support.cores import worker_count
+from tsabench_hub.support.errors import TsabenchError, examples
+from tsabench_hub.support.files import write_text
+from tsabench_hub.support.markup import printable
 
 if TYPE_CHECKING:
     from tsabench_hub.generate.survey import Survey
@@ -29,7 +29,7 @@ def init(grid: Any, out: Path, workers: int | None, as_json: bool) -> None:
     GRID is a PSS/E .raw file with --dyr. The checks are the power flow, a flat start, the modes
     and some critical clearing times.
     """
-    from tsabench_hub.generate.drafting import draft_recipe
+    from tsabench_hub.generate.draft import draft_recipe
     from tsabench_hub.generate.survey import survey
 
     if out.exists():

@@ -13,7 +13,7 @@ from tsabench_hub.cli.common import FILE
 from tsabench_hub.cli.demo import demo
 from tsabench_hub.cli.init import init
 from tsabench_hub.cli.study import study
-from tsabench_hub.errors import TsabenchError
+from tsabench_hub.support.errors import TsabenchError
 
 _SECTIONS = {
     "Start here": [demo],

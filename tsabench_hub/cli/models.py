@@ -17,7 +17,7 @@ from tsabench_hub.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from tsabench_hub.scoring.results import Result
+    from tsabench_hub.scoring.results.result import Result
 
 results_option = click.option(
     "--results",
@@ -57,7 +57,7 @@ def train(
 
     A baseline is a Python file with a function fit(problem). Try mlp, logistic or trees.
     """
-    from tsabench_hub.registry.loading import open_version
+    from tsabench_hub.registry.loader import open_version
     from tsabench_hub.scoring import baselines
     from tsabench_hub.scoring.answers import read_answers
     from tsabench_hub.scoring.harness import score_on
@@ -80,7 +80,7 @@ def train(
     if hasattr(model, "iloc") != (out.suffix.lower() == ".csv"):
         raise tsa.TsabenchError(f"{out}: a model's file must end in .onnx, and a selection's .csv.")
     if hasattr(model, "iloc"):
-        from tsabench_hub.writing import write_csv
+        from tsabench_hub.userdata.writer import write_csv
 
         write_csv(out, model.to_dict("list"))
     else:
@@ -137,7 +137,7 @@ def score(
     A predictions file is CSV or Parquet, with id and p_unstable for every test row. A file with
     the ids of 10%, 30% or 50% of the training rows enters the selection task.
     """
-    from tsabench_hub.scoring.sandbox import Limits
+    from tsabench_hub.scoring.submissions.sandbox import Limits
 
     limits = Limits(memory_mb=memory_limit, time_s=time_limit)
     result = tsa.score(file, dataset, config, store=store, limits=limits)
@@ -146,8 +146,8 @@ def score(
 
 def _report(result: "Result", folder: Path | None, form: str) -> None:
     from tsabench_hub.board import text
-    from tsabench_hub.scoring.ranking import standing
-    from tsabench_hub.scoring.results import read_results, results_folders
+    from tsabench_hub.scoring.results.ranks import standing
+    from tsabench_hub.scoring.results.result import read_results, results_folders
 
     if form == "latex":
         click.echo(text.latex(result))

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tsabench_hub.cli.common import FILE, json_option, print_json
-from tsabench_hub.errors import TsabenchError, examples, located
-from tsabench_hub.files import write_text
-from tsabench_hub.markup import printable
+from tsabench_hub.support.errors import TsabenchError, examples, located
+from tsabench_hub.support.files import write_text
+from tsabench_hub.support.markup import printable
 
 if TYPE_CHECKING:
     from tsabench_hub.signals.analysis import Analysis
@@ -96,7 +96,7 @@ def _write(analysis: "Analysis", out: Path) -> dict[str, Any]:
     import numpy as np
 
     from tsabench_hub.signals.plots import plot_analysis
-    from tsabench_hub.writing import write_csv
+    from tsabench_hub.userdata.writer import write_csv
 
     record = analysis.record
     columns = {"time_s": np.arange(record.angles.shape[1]) / record.rate_hz}

@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from tsabench_hub.cli.common import FILE, json_option, print_json, store_option, workers_option
-from tsabench_hub.cores import worker_count
-from tsabench_hub.errors import unknown
 from tsabench_hub.studies.catalogue import STUDIES
+from tsabench_hub.support.cores import worker_count
+from tsabench_hub.support.errors import unknown
 
 _LISTED = "\b\n" + "\n".join(f"{name:14} {study.title}" for name, study in STUDIES.items())
 
@@ -35,9 +35,9 @@ def study(
     chosen = list(STUDIES) if "all" in names else [name.lower().replace("_", "-") for name in names]
     for name in set(chosen) - set(STUDIES):
         raise unknown("study", name, STUDIES)
-    from tsabench_hub.progress import say
     from tsabench_hub.studies.lab import PAPER, QUICK, Lab
     from tsabench_hub.studies.reporting import PAGE, run_study
+    from tsabench_hub.support.progress import say
 
     lab, reports = Lab(QUICK if quick else PAPER, store, worker_count(workers)), []
     for name in chosen:

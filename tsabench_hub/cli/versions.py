@@ -53,9 +53,9 @@ def diff(first: str, second: str, store: Path | None, as_json: bool) -> None:
 
     Each is NAME, NAME@VERSION or a folder.
     """
-    from tsabench_hub.registry import diffing
+    from tsabench_hub.registry.release import difference
 
-    found = diffing.diff(first, second, store=store)
+    found = difference.diff(first, second, store=store)
     if as_json:
         print_json(found)
         return
@@ -91,9 +91,9 @@ def diff(first: str, second: str, store: Path | None, as_json: bool) -> None:
 @json_option
 def release(dataset: str, store: Path | None, as_json: bool) -> None:
     """Freeze a draft, and write its manifest beside its recipe."""
-    from tsabench_hub.registry import building
+    from tsabench_hub.registry.build import builder
 
-    path = building.release(dataset, store=store)
+    path = builder.release(dataset, store=store)
     if as_json:
         print_json({"manifest": path})
     else:

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from tsabench_hub.errors import TsabenchError
 from tsabench_hub.generate.schema import with_twins
-from tsabench_hub.validation import Sha256, parse_file, validate
+from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.support.validation import Sha256, parse_file, validate
 
 _LIMIT_MB = 1
 NAME_PATTERN = r"^[a-z0-9]([a-z0-9_-]{0,62}[a-z0-9])?$"

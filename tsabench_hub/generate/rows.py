@@ -7,22 +7,23 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from tsabench_hub.arrays import Array
-from tsabench_hub.columns import arrow_column
-from tsabench_hub.dynamics.batch import NONE, Events, Physics
-from tsabench_hub.dynamics.jacobian import safe_step_s
-from tsabench_hub.dynamics.system import Starts, system_of
-from tsabench_hub.errors import TsabenchError, located
-from tsabench_hub.generate.faults import FaultDraws
-from tsabench_hub.generate.features import Features
-from tsabench_hub.generate.operating import dispatchable_base, draw_loading, tie_flow_pu
-from tsabench_hub.generate.randomness import stream
+from tsabench_hub.dynamics.engine.batch import NONE, Events, Physics
+from tsabench_hub.dynamics.engine.jacobian import safe_step_s
+from tsabench_hub.dynamics.engine.start import Starts
+from tsabench_hub.dynamics.engine.system import system_of
+from tsabench_hub.generate.inputs.phasors import Features
 from tsabench_hub.generate.recipe import Recipe, RecipeError
+from tsabench_hub.generate.sampling.faults import FaultDraws
+from tsabench_hub.generate.sampling.points import dispatchable_base, draw_loading, tie_flow_pu
+from tsabench_hub.generate.sampling.states import machine_and_infinite_bus, state_rows
+from tsabench_hub.generate.sampling.streams import stream
 from tsabench_hub.generate.schema import COLUMNS, row_id
-from tsabench_hub.generate.states import machine_and_infinite_bus, state_rows
 from tsabench_hub.generate.trials import Bench, Scenarios, try_scenarios
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import NoPowerFlowError, solve_power_flow
+from tsabench_hub.support.arrays import Array
+from tsabench_hub.support.arrow import arrow_column
+from tsabench_hub.support.errors import TsabenchError, located
 
 _MOST_POINT_DRAWS = 60
 _MOST_ROW_DRAWS = 8

@@ -5,12 +5,12 @@ import shutil
 from pathlib import Path
 from urllib.parse import quote
 
-from tsabench_hub.errors import TsabenchError, located, unknown
-from tsabench_hub.files import PathLike, cache_root, replacing, sha256
 from tsabench_hub.generate.recipe import GridSource
 from tsabench_hub.grid.load import built_in_grids, load_grid
 from tsabench_hub.grid.network import Grid
-from tsabench_hub.progress import say
+from tsabench_hub.support.errors import TsabenchError, located, unknown
+from tsabench_hub.support.files import PathLike, cache_root, replacing, sha256
+from tsabench_hub.support.progress import say
 
 
 def recipe_grid(source: GridSource, path: Path, grids: PathLike | None = None) -> Grid:

@@ -4,23 +4,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tsabench_hub.arrays import Floats
-from tsabench_hub.dynamics.batch import Events, Physics, Recording, run_batch
-from tsabench_hub.dynamics.choices import NO_MODEL, Unsupported, chosen_records, unsupported
-from tsabench_hub.dynamics.clearing import CAP_S, search_cct
-from tsabench_hub.dynamics.integrator import STABLE
-from tsabench_hub.dynamics.jacobian import safe_step_s
-from tsabench_hub.dynamics.modes import Mode, find_modes, growth_warning
-from tsabench_hub.dynamics.records import known_models
-from tsabench_hub.dynamics.system import Breach, System, system_of
-from tsabench_hub.errors import TsabenchError, examples
-from tsabench_hub.generate.faults import FaultDraws
+from tsabench_hub.dynamics.analysis.cct import CAP_S, search_cct
+from tsabench_hub.dynamics.analysis.modes import Mode, find_modes, growth_warning
+from tsabench_hub.dynamics.devices.choices import NO_MODEL, Unsupported, chosen_records, unsupported
+from tsabench_hub.dynamics.devices.library import known_models
+from tsabench_hub.dynamics.engine.batch import Events, Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.integrator import STABLE
+from tsabench_hub.dynamics.engine.jacobian import safe_step_s
+from tsabench_hub.dynamics.engine.start import Breach
+from tsabench_hub.dynamics.engine.system import System, system_of
 from tsabench_hub.generate.recipe import Faults, GridSource, OperatingPoints, Recipe, Split
 from tsabench_hub.generate.rows import Points, RowMaker, Tally
+from tsabench_hub.generate.sampling.faults import FaultDraws
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import solve_power_flow
-from tsabench_hub.markup import printable
-from tsabench_hub.progress import say
+from tsabench_hub.support.arrays import Floats
+from tsabench_hub.support.errors import TsabenchError, examples
+from tsabench_hub.support.markup import printable
+from tsabench_hub.support.progress import say
 
 UNSTABLE_SHARE = 0.45
 _TRIAL_POINTS, _TRIAL_FAULTS = 32, 96

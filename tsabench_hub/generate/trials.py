@@ -4,18 +4,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tsabench_hub.arrays import Array, Floats
-from tsabench_hub.dynamics.batch import Events, Physics, Recording, matrix_after, run_batch
-from tsabench_hub.dynamics.clearing import CAP_S, search_cct
-from tsabench_hub.dynamics.equilibrium import equilibrium_jacobian
-from tsabench_hub.dynamics.integrator import FAILED, UNSTABLE, Results
-from tsabench_hub.dynamics.jacobian import FRAME_RATE_HZ, Equations
-from tsabench_hub.dynamics.modes import least_damped
-from tsabench_hub.dynamics.system import Starts, System
-from tsabench_hub.generate.features import Features, Randoms
+from tsabench_hub.dynamics.analysis.cct import CAP_S, search_cct
+from tsabench_hub.dynamics.analysis.equilibrium import equilibrium_jacobian
+from tsabench_hub.dynamics.analysis.modes import least_damped
+from tsabench_hub.dynamics.engine.batch import Events, Physics, Recording, matrix_after, run_batch
+from tsabench_hub.dynamics.engine.integrator import FAILED, UNSTABLE, Results
+from tsabench_hub.dynamics.engine.jacobian import FRAME_RATE_HZ, Equations
+from tsabench_hub.dynamics.engine.start import Starts
+from tsabench_hub.dynamics.engine.system import System
+from tsabench_hub.generate.inputs.phasors import Features, Randoms
 from tsabench_hub.generate.recipe import Recipe, SmallSignal, Split
 from tsabench_hub.generate.schema import INPUT_PREFIX
 from tsabench_hub.signals.ringdown import papers_mode
+from tsabench_hub.support.arrays import Array, Floats
 
 FAILED_RUN = "failed run"
 

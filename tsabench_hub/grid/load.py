@@ -6,12 +6,12 @@ from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 
-from tsabench_hub.errors import TsabenchError, unknown
-from tsabench_hub.files import PathLike
-from tsabench_hub.grid.dyr import read_dyr
 from tsabench_hub.grid.network import Grid, Modelling
 from tsabench_hub.grid.powerflow import as_solved
-from tsabench_hub.grid.raw import read_raw
+from tsabench_hub.grid.psse.dyr import read_dyr
+from tsabench_hub.grid.psse.raw import read_raw
+from tsabench_hub.support.errors import TsabenchError, unknown
+from tsabench_hub.support.files import PathLike
 
 _BUILT_IN = Path(__file__).parent / "builtin"
 

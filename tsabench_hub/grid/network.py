@@ -9,8 +9,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from tsabench_hub.arrays import Bools, Complexes, Floats, Ints
-from tsabench_hub.errors import TsabenchError, examples, suggestion
+from tsabench_hub.support.arrays import Bools, Complexes, Floats, Ints
+from tsabench_hub.support.errors import TsabenchError, examples, suggestion
 
 
 @dataclass(frozen=True, eq=False)

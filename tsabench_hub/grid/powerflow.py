@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csc_array
 from scipy.sparse.linalg import splu
 
-from tsabench_hub.arrays import Bools, Complexes, Floats, Ints
-from tsabench_hub.errors import TsabenchError
 from tsabench_hub.grid.network import Grid
+from tsabench_hub.support.arrays import Bools, Complexes, Floats, Ints
+from tsabench_hub.support.errors import TsabenchError
 
 _TOLERANCE_PU = 1e-9
 _LIMIT_TOLERANCE_PU = 1e-7

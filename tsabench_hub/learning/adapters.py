@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from tsabench_hub.arrays import Array, Floats
-from tsabench_hub.errors import TsabenchError
 from tsabench_hub.learning.outputs import named_outputs
+from tsabench_hub.support.arrays import Array, Floats
+from tsabench_hub.support.errors import TsabenchError
 
 Predictor = Callable[[Array], dict[str, Floats]]
 

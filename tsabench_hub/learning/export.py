@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 import onnx
 
-from tsabench_hub.arrays import Array
-from tsabench_hub.columns import column_array
-from tsabench_hub.errors import TsabenchError, unknown
-from tsabench_hub.files import PathLike, replacing
 from tsabench_hub.learning.adapters import is_torch_module, predictor
 from tsabench_hub.learning.outputs import OUTPUTS, are_probabilities, check_values
+from tsabench_hub.support.arrays import Array
+from tsabench_hub.support.arrow import column_array
+from tsabench_hub.support.errors import TsabenchError, unknown
+from tsabench_hub.support.files import PathLike, replacing
 
 _CHECKED_ROWS = 256
 _TOLERANCE = 1e-3

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from tsabench_hub.arrays import Array, Ints
-from tsabench_hub.columns import column_array
-from tsabench_hub.errors import TsabenchError, examples, located, unknown
-from tsabench_hub.tables import Table, column_key
+from tsabench_hub.support.arrays import Array, Ints
+from tsabench_hub.support.arrow import column_array
+from tsabench_hub.support.errors import TsabenchError, examples, located, unknown
+from tsabench_hub.userdata.table import Table, column_key
 
 ANNOTATIONS = ("source_row", "ssi", "ssi_early", "stability_score", "likely_mislabelled")
 LEAST_ROWS = 20

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tsabench_hub.arrays import Array
+from tsabench_hub.support.arrays import Array
 
 MLP_WIDTHS = (128, 64)
 _CONSTANT_BELOW = 1e-6

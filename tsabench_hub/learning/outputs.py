@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tsabench_hub.arrays import Array, Floats
-from tsabench_hub.errors import TsabenchError, unknown
+from tsabench_hub.support.arrays import Array, Floats
+from tsabench_hub.support.errors import TsabenchError, unknown
 
 OUTPUTS = ("p_unstable", "margin_s", "damping_ratio")
 

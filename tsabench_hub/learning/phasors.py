@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tsabench_hub.arrays import Array
+from tsabench_hub.support.arrays import Array
 
 _TYPICAL_REACTANCE_PU = 0.3  # Behind which a machine's voltage is steady, on its own base.
 _MOST_DIRECTIONS = 24

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tsabench_hub.arrays import Array, Floats, Ints
 from tsabench_hub.learning.networks import Standardise
 from tsabench_hub.learning.stacks import LEARNING_RATE, train_stack
-from tsabench_hub.progress import progress
+from tsabench_hub.support.arrays import Array, Floats, Ints
+from tsabench_hub.support.progress import progress
 
 Network = Callable[[Array], nn.Module]
 BATCH_SIZE = 128

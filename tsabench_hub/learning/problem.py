@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from torch import nn
 
-from tsabench_hub.arrays import Array, Ints
-from tsabench_hub.columns import column_array
-from tsabench_hub.errors import TsabenchError
 from tsabench_hub.learning.pruning import SELECTION_SHARES, kept_count, prune
 from tsabench_hub.learning.training import brier, class_weights, cross_entropy, fit_network
+from tsabench_hub.support.arrays import Array, Ints
+from tsabench_hub.support.arrow import column_array
+from tsabench_hub.support.errors import TsabenchError
 
 
 class NotApplicableError(TsabenchError):

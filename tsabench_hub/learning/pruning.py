@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from tsabench_hub.arrays import Array, Floats, Ints
-from tsabench_hub.errors import TsabenchError, unknown
+from tsabench_hub.support.arrays import Array, Floats, Ints
+from tsabench_hub.support.errors import TsabenchError, unknown
 
 MISJUDGED_SSI = math.sqrt(2) / 2
 SELECTION_SHARES = (0.1, 0.3, 0.5)

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, log_expit, logsumexp
 
-from tsabench_hub.arrays import Array, Floats, Ints
-from tsabench_hub.cores import worker_count
-from tsabench_hub.errors import TsabenchError, unknown
 from tsabench_hub.learning.labelled import labelled_arrays, labelled_table
 from tsabench_hub.learning.networks import Lstm, cnn
 from tsabench_hub.learning.probes import Network, Probes, train_probes
 from tsabench_hub.learning.pruning import MISJUDGED_SSI, believable, kept_count, stratified_rows
 from tsabench_hub.learning.stability import stability_score
-from tsabench_hub.markup import printable
-from tsabench_hub.progress import say
-from tsabench_hub.reading import as_table
-from tsabench_hub.tables import column_key
+from tsabench_hub.support.arrays import Array, Floats, Ints
+from tsabench_hub.support.cores import worker_count
+from tsabench_hub.support.errors import TsabenchError, unknown
+from tsabench_hub.support.markup import printable
+from tsabench_hub.support.progress import say
+from tsabench_hub.userdata.reader import as_table
+from tsabench_hub.userdata.table import column_key
 
 PROBES, EPOCH, EARLY_EPOCH = 10, 80, 10
 _PAPERS_ROWS = 4000

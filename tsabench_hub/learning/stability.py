@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsabench_hub.arrays import Floats
-from tsabench_hub.errors import TsabenchError
+from tsabench_hub.support.arrays import Floats
+from tsabench_hub.support.errors import TsabenchError
 
 
 def stability_score(

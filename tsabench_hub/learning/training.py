@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tsabench_hub.arrays import Array
-from tsabench_hub.errors import TsabenchError
-from tsabench_hub.progress import progress
+from tsabench_hub.support.arrays import Array
+from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.support.progress import progress
 
 Loss = Callable[..., Tensor]
 _ROWS_AT_ONCE = 1024

@@ -8,10 +8,10 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from tsabench_hub.errors import TsabenchError, unknown
-from tsabench_hub.files import PathLike
 from tsabench_hub.generate.schema import with_twins
 from tsabench_hub.registry.store import MANIFEST, Slot, stored_names, stored_versions
+from tsabench_hub.support.errors import TsabenchError, unknown
+from tsabench_hub.support.files import PathLike
 
 
 @dataclass(frozen=True)

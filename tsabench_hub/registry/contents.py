@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tsabench_hub.arrays import Array
-from tsabench_hub.columns import column_array
-from tsabench_hub.errors import TsabenchError, unknown
 from tsabench_hub.registry.manifest import ConfigEntry
+from tsabench_hub.support.arrays import Array
+from tsabench_hub.support.arrow import column_array
+from tsabench_hub.support.errors import TsabenchError, unknown
 
 ROWS_A_GROUP = 1024
 

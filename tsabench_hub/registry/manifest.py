@@ -6,9 +6,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from tsabench_hub.files import write_text
 from tsabench_hub.generate.recipe import NAME_PATTERN, VERSION_PATTERN
-from tsabench_hub.validation import Sha256, parse_file, validate
+from tsabench_hub.support.files import write_text
+from tsabench_hub.support.validation import Sha256, parse_file, validate
 
 CARD, GRAPH = "README.md", "graph.json"
 _LIMIT_MB = 20

@@ -9,8 +9,8 @@ from typing import Any
 
 import platformdirs
 
-from tsabench_hub.errors import TsabenchError
-from tsabench_hub.files import PathLike, write_text
+from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.support.files import PathLike, write_text
 
 MANIFEST = "manifest.json"
 _VERSION = re.compile(r"\d{1,6}\.\d{1,6}\.\d{1,6}")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsabench_hub.arrays import Array
 from tsabench_hub.generate.schema import TARGETS
-from tsabench_hub.registry.locating import Version
+from tsabench_hub.registry.locator import Version
+from tsabench_hub.support.arrays import Array
 
 ANSWER_COLUMNS = ("id", "group", *TARGETS, "ssi", "time_to_instability_s")
 

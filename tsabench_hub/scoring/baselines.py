@@ -8,13 +8,13 @@ from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tsabench_hub.errors import TsabenchError, unknown
-from tsabench_hub.files import existing_file, sha256
-from tsabench_hub.registry.loading import graph_of, load_version
-from tsabench_hub.registry.locating import Version
+from tsabench_hub.registry.loader import graph_of, load_version
+from tsabench_hub.registry.locator import Version
 from tsabench_hub.scoring.answers import Answers, read_answers
 from tsabench_hub.scoring.harness import score_on
-from tsabench_hub.scoring.results import Entrant, Result
+from tsabench_hub.scoring.results.result import Entrant, Result
+from tsabench_hub.support.errors import TsabenchError, unknown
+from tsabench_hub.support.files import existing_file, sha256
 
 if TYPE_CHECKING:
     from tsabench_hub.learning.problem import Problem

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tsabench_hub.arrays import Array, Floats, Ints
-from tsabench_hub.generate.randomness import stream
+from tsabench_hub.generate.sampling.streams import stream
+from tsabench_hub.support.arrays import Array, Floats, Ints
 
 DRAWS = 1000
 _VALUES_AT_ONCE = 250_000

@@ -9,23 +9,23 @@ from typing import Any
 import numpy as np
 
 import tsabench_hub
-from tsabench_hub.arrays import Array, Floats
-from tsabench_hub.errors import TsabenchError, located
-from tsabench_hub.files import PathLike, existing_file, sha256
 from tsabench_hub.learning.adapters import predictor
 from tsabench_hub.learning.outputs import check_values
-from tsabench_hub.markup import printable
-from tsabench_hub.reading import as_table
-from tsabench_hub.registry.loading import open_version
-from tsabench_hub.registry.locating import Version
-from tsabench_hub.registry.references import board_digest
+from tsabench_hub.registry.loader import open_version
+from tsabench_hub.registry.locator import Version
+from tsabench_hub.registry.release.references import board_digest
 from tsabench_hub.scoring.answers import Answers, read_answers
-from tsabench_hub.scoring.figures import score_task, tasks_of
-from tsabench_hub.scoring.predictions import read_predictions
-from tsabench_hub.scoring.results import Entrant, Result, Submission
-from tsabench_hub.scoring.sandbox import Limits, run_onnx
-from tsabench_hub.scoring.selection import is_selection, read_selection, train_on
-from tsabench_hub.scoring.tasks import TASKS
+from tsabench_hub.scoring.results.result import Entrant, Result, Submission
+from tsabench_hub.scoring.scores import score_task, tasks_of
+from tsabench_hub.scoring.submissions.predictions import read_predictions
+from tsabench_hub.scoring.submissions.sandbox import Limits, run_onnx
+from tsabench_hub.scoring.submissions.selection import is_selection, read_selection, train_on
+from tsabench_hub.scoring.tasks.task import TASKS
+from tsabench_hub.support.arrays import Array, Floats
+from tsabench_hub.support.errors import TsabenchError, located
+from tsabench_hub.support.files import PathLike, existing_file, sha256
+from tsabench_hub.support.markup import printable
+from tsabench_hub.userdata.reader import as_table
 
 _CODE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".pt2", ".ts", ".ckpt", ".py")
 _CODE_MARKS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"PK\x03\x04")

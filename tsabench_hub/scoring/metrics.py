@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tsabench_hub.arrays import Array, Bools, Floats
+from tsabench_hub.support.arrays import Array, Bools, Floats
 
 Metrics = dict[str, float | None]
 THRESHOLD = 0.5

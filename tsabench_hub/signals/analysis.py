@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsabench_hub.arrays import Floats
 from tsabench_hub.signals.angles import augment, correlation, detrend
 from tsabench_hub.signals.mmd import MmdTest, mmd_test
 from tsabench_hub.signals.records import Record
 from tsabench_hub.signals.ringdown import matrix_pencil, strongest_in
+from tsabench_hub.support.arrays import Floats
 
 LEAST_SIGNALS, _MOST_SIGNALS = 20, 4000
 _BAND_HZ = (0.1, 2.5)

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsabench_hub.arrays import Floats
-from tsabench_hub.errors import TsabenchError
+from tsabench_hub.support.arrays import Floats
+from tsabench_hub.support.errors import TsabenchError
 
 
 def finite_array(values: ArrayLike, name: str, least_frames: int = 1) -> Floats:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tsabench_hub.figures import BLUE, GREY, ORANGE, figure
-from tsabench_hub.files import PathLike
 from tsabench_hub.signals.analysis import Analysis
+from tsabench_hub.support.files import PathLike
+from tsabench_hub.support.plotting import BLUE, GREY, ORANGE, figure
 
 _MOST_CHANNELS = 4
 _AROUND_S = 10.0

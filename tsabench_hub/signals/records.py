@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tsabench_hub.arrays import Bools, Floats, Ints
-from tsabench_hub.errors import TsabenchError, located, unknown
-from tsabench_hub.reading import NoHeaderError, read_table
 from tsabench_hub.signals.timebase import frame_numbers, read_seconds
-from tsabench_hub.tables import Table, column_key
+from tsabench_hub.support.arrays import Bools, Floats, Ints
+from tsabench_hub.support.errors import TsabenchError, located, unknown
+from tsabench_hub.userdata.reader import NoHeaderError, read_table
+from tsabench_hub.userdata.table import Table, column_key
 
 LONGEST_GAP_S = 0.25
 SHORTEST_RECORD_S = 1.0

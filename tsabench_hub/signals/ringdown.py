@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tsabench_hub.arrays import Array, Complexes, Floats
+from tsabench_hub.support.arrays import Array, Complexes, Floats
 
 _WORKING_RATE_HZ = 10
 _PRONY_ORDER = 6

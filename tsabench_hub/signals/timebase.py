@@ -5,9 +5,9 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from tsabench_hub.arrays import Floats, Ints
-from tsabench_hub.errors import TsabenchError
-from tsabench_hub.tables import Table
+from tsabench_hub.support.arrays import Floats, Ints
+from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.userdata.table import Table
 
 RATES_HZ = (25, 120)
 _SLACK = 1.02

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from tsabench_hub.arrays import Array
-from tsabench_hub.figures import BLUE, GREY, ORANGE, figure
-from tsabench_hub.generate.randomness import stream
+from tsabench_hub.generate.sampling.streams import stream
 from tsabench_hub.signals.mmd import MmdTest, bounds, mmd_test
 from tsabench_hub.studies.encoder import DATASET
 from tsabench_hub.studies.findings import Finding, Outcome, spread, verdict
 from tsabench_hub.studies.lab import Lab
+from tsabench_hub.support.arrays import Array
+from tsabench_hub.support.plotting import BLUE, GREY, ORANGE, figure
 
 _LEVELS = (0.001, 0.01, 0.05, 0.1, 0.5)
 _PERMUTATIONS = 999

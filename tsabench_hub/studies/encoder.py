@@ -7,9 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from tsabench_hub.arrays import Array, Floats
-from tsabench_hub.figures import BLUE, GREY, ORANGE, figure
-from tsabench_hub.generate.randomness import stream
+from tsabench_hub.generate.sampling.streams import stream
 from tsabench_hub.learning.networks import Encoder
 from tsabench_hub.learning.probes import single_threaded
 from tsabench_hub.learning.training import (
@@ -31,6 +29,8 @@ from tsabench_hub.studies.findings import (
     verdict,
 )
 from tsabench_hub.studies.lab import Lab
+from tsabench_hub.support.arrays import Array, Floats
+from tsabench_hub.support.plotting import BLUE, GREY, ORANGE, figure
 
 DATASET = "sssa-kundur"
 _VARIANTS = {"original": "angles", "VMD": "angles_vmd"}

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import spearmanr
 
-from tsabench_hub.arrays import Array, Floats
+from tsabench_hub.support.arrays import Array, Floats
 
 HOLDS, FAILS, INCOMPARABLE = "holds", "does not hold", "cannot be compared"
 SAME_WITHIN_POINTS = 0.5

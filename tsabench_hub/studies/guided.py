@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from tsabench_hub.arrays import Floats
-from tsabench_hub.dynamics.clearing import RESOLUTION_S
-from tsabench_hub.figures import BLUE, GREY, figure
+from tsabench_hub.dynamics.analysis.cct import RESOLUTION_S
 from tsabench_hub.generate.recipe import AroundCct, Recipe, Split
 from tsabench_hub.learning.probes import train_probes
 from tsabench_hub.registry.catalogue import find_entry
 from tsabench_hub.studies.findings import Finding, Outcome, plot_curve, spread, summary, verdict
 from tsabench_hub.studies.lab import Lab, Rows
+from tsabench_hub.support.arrays import Floats
+from tsabench_hub.support.plotting import BLUE, GREY, figure
 
 _CYCLE_S = 1 / 60
 _AROUND = AroundCct()

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsabench_hub.arrays import Array, Bools, Floats, Ints
-from tsabench_hub.columns import column_array
-from tsabench_hub.files import PathLike
-from tsabench_hub.generate.randomness import stream
 from tsabench_hub.generate.recipe import Recipe
 from tsabench_hub.generate.rows import RowMaker
+from tsabench_hub.generate.sampling.streams import stream
 from tsabench_hub.generate.schema import INPUT_PREFIX
 from tsabench_hub.learning.networks import Lstm, cnn
 from tsabench_hub.learning.probes import Network, Probes, train_probes
 from tsabench_hub.learning.pruning import top_rows
 from tsabench_hub.learning.significance import error_norm
+from tsabench_hub.registry.build.plan import Plan
 from tsabench_hub.registry.catalogue import catalogue
-from tsabench_hub.registry.locating import locate
-from tsabench_hub.registry.plan import Plan
+from tsabench_hub.registry.locator import locate
+from tsabench_hub.support.arrays import Array, Bools, Floats, Ints
+from tsabench_hub.support.arrow import column_array
+from tsabench_hub.support.files import PathLike
 
 Rows = dict[str, Array]
 NOISE_SHARE = 0.1

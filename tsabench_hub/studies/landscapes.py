@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from tsabench_hub.arrays import Array, Floats
-from tsabench_hub.figures import figure
 from tsabench_hub.studies.findings import Finding, Outcome, clearly_above, spread, summary, verdict
 from tsabench_hub.studies.lab import NARROW_CNN, Lab
+from tsabench_hub.support.arrays import Array, Floats
+from tsabench_hub.support.plotting import figure
 
 _RADIUS, _RING_POINTS = 0.5, 8
 

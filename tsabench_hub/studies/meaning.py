@@ -7,8 +7,6 @@ import torch
 from scipy.special import expit
 from torch import Tensor, nn
 
-from tsabench_hub.arrays import Floats
-from tsabench_hub.figures import BLUE, CLASSES, GREY, figure
 from tsabench_hub.learning.networks import mlp
 from tsabench_hub.learning.probes import train_probes
 from tsabench_hub.learning.significance import error_norm
@@ -22,6 +20,8 @@ from tsabench_hub.studies.findings import (
     verdict,
 )
 from tsabench_hub.studies.lab import Lab, Rows
+from tsabench_hub.support.arrays import Floats
+from tsabench_hub.support.plotting import BLUE, CLASSES, GREY, figure
 
 _BINS = 40
 

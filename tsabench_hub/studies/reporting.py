@@ -6,14 +6,14 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from tsabench_hub.errors import TsabenchError
-from tsabench_hub.files import write_text
 from tsabench_hub.studies.catalogue import STUDIES, study_function
 from tsabench_hub.studies.findings import Finding
 from tsabench_hub.studies.lab import Lab
-from tsabench_hub.templating import templates
-from tsabench_hub.validation import parse_file, validate
-from tsabench_hub.writing import write_csv
+from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.support.files import write_text
+from tsabench_hub.support.templates import templates
+from tsabench_hub.support.validation import parse_file, validate
+from tsabench_hub.userdata.writer import write_csv
 
 PAGE, _TITLE = "README.md", "# The papers' claims"
 

@@ -8,9 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import expit
 
-from tsabench_hub.arrays import Array, Floats
-from tsabench_hub.dynamics.system import system_of
-from tsabench_hub.figures import BLUE, ORANGE, figure
+from tsabench_hub.dynamics.engine.system import system_of
 from tsabench_hub.grid.load import load_grid
 from tsabench_hub.learning.probes import Probes, train_probes
 from tsabench_hub.learning.pruning import top_rows
@@ -25,6 +23,8 @@ from tsabench_hub.studies.findings import (
     verdict,
 )
 from tsabench_hub.studies.lab import Lab, Rows
+from tsabench_hub.support.arrays import Array, Floats
+from tsabench_hub.support.plotting import BLUE, ORANGE, figure
 
 _DATASET = "tsa-smib"
 

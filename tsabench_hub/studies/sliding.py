@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from tsabench_hub.arrays import Floats
-from tsabench_hub.figures import BLUE, GREY, figure
 from tsabench_hub.studies.findings import (
     Finding,
     Outcome,
@@ -17,6 +15,8 @@ from tsabench_hub.studies.findings import (
     verdict,
 )
 from tsabench_hub.studies.lab import NARROW_CNN, NETWORKS, Lab
+from tsabench_hub.support.arrays import Floats
+from tsabench_hub.support.plotting import BLUE, GREY, figure
 
 Table = list[dict[str, Any]]
 

@@ -5,8 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from tsabench_hub.arrays import Floats
-from tsabench_hub.figures import BLUE, GREY, ORANGE, figure
 from tsabench_hub.learning.pruning import kept_count, stratified_rows, top_rows
 from tsabench_hub.studies.findings import (
     INCOMPARABLE,
@@ -20,6 +18,8 @@ from tsabench_hub.studies.findings import (
     verdict,
 )
 from tsabench_hub.studies.lab import NARROW_CNN, NETWORKS, Lab
+from tsabench_hub.support.arrays import Floats
+from tsabench_hub.support.plotting import BLUE, GREY, ORANGE, figure
 
 _KEPT = (0.1, 0.3, 0.5, 0.7)
 _SAFE_KEPT = (0.05, 0.1, 0.3, 0.5, 0.9)

@@ -1,0 +1,1 @@
+"""The questions that users ask of a grid: runs, CCTs, modes and screening."""

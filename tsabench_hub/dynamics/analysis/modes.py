@@ -1,0 +1,126 @@
+"""Oscillation modes, from the eigenvalues of the integrator's own equations."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from tsabench_hub.dynamics.analysis.equilibrium import equilibrium_jacobian
+from tsabench_hub.dynamics.engine.batch import HORIZON_S, matrix_after
+from tsabench_hub.dynamics.engine.jacobian import Equations
+from tsabench_hub.dynamics.engine.system import System, system_of
+from tsabench_hub.dynamics.events.contingency import Contingency, to_events
+from tsabench_hub.grid.load import load_grid
+from tsabench_hub.grid.network import Grid
+from tsabench_hub.grid.powerflow import solve_power_flow
+from tsabench_hub.signals.ringdown import frequency_and_damping
+from tsabench_hub.support.arrays import Floats
+from tsabench_hub.support.errors import TsabenchError, examples
+from tsabench_hub.support.files import PathLike
+
+BAND_HZ = (0.1, 3.0)
+_MOST_DAMPING = 0.5
+_GROWING_PER_S = 1e-3
+_LEAST_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Mode:
+    """An oscillation, and who takes part in it."""
+
+    frequency_hz: float
+    damping_ratio: float
+    rotor_share: float
+    """The rotor states' part of the mode. A controller's own mode has little."""
+    machines: dict[str, float]
+    """Participation factors by BUS:ID, largest first and scaled to it, down to 0.05."""
+    shape_deg: dict[str, float]
+    """The phase of those machines' speeds. Machines near 180 swing against those near 0."""
+
+    def opposes(self, machine: str) -> bool:
+        """Whether a machine swings against the one that takes most part."""
+        return abs(self.shape_deg.get(machine, 0)) > 90
+
+    @property
+    def swing(self) -> str:
+        """The main machines, as one side against the other."""
+        sides = ([m for m in self.machines if self.opposes(m) == side] for side in (False, True))
+        return " against ".join(examples(side, 3) for side in sides if side)
+
+
+def find_modes(
+    grid: PathLike | Grid, *, trip: str | None = None, stabiliser_gain: float = 1.0
+) -> list[Mode]:
+    """The modes at the start, or at the equilibrium after a trip, in rising frequency.
+
+    These are the modes from 0.1 to 3 Hz with under 50% damping, and any mode that grows.
+    `stabiliser_gain` multiplies every stabiliser's gain.
+    """
+    grid = load_grid(grid)
+    if not np.isfinite(stabiliser_gain):
+        raise TsabenchError(f"The stabiliser gain must be a number, not {stabiliser_gain}.")
+    event = to_events(grid, [("", Contingency(trip=trip))], HORIZON_S)
+    system = system_of(grid)
+    starts = system.start_at_rest(solve_power_flow(grid), stabiliser_gain)
+    equations = Equations(system, starts.values[0], matrix_after(system, starts, event))
+    if (jacobian := equilibrium_jacobian(system, equations)) is None:
+        raise TsabenchError(f"{grid.name} has no equilibrium that can be found with {trip} open.")
+    eigenvalues, left, right = scipy.linalg.eig(jacobian, left=True)
+    frequency_hz, damping = frequency_and_damping(eigenvalues)
+    in_band = (frequency_hz >= BAND_HZ[0]) & (frequency_hz <= BAND_HZ[1])
+    growing = (eigenvalues.real > _GROWING_PER_S) & (frequency_hz >= 0)
+    modes = [
+        _mode(system, frequency_hz[k], damping[k], np.abs(left[:, k] * right[:, k]), right[:, k])
+        for k in np.flatnonzero(in_band & (damping < _MOST_DAMPING) | growing)
+    ]
+    return sorted(modes, key=lambda mode: mode.frequency_hz)
+
+
+@functools.lru_cache(maxsize=8)
+def growth_warning(system: System) -> str | None:
+    """A sentence on the stored case's fastest-growing mode, if it has one."""
+    start = system.base_start
+    equations = Equations(system, start.values[0], start.matrices[0])
+    eigenvalues = np.linalg.eigvals(equations.linearise(equations.start)[1]).astype(complex)
+    if (worst := eigenvalues[eigenvalues.real.argmax()]).real < _GROWING_PER_S:
+        return None
+    return (
+        "The stored case is not stable by itself: a mode at "
+        f"{abs(worst.imag) / (2 * np.pi):.2f} Hz doubles every {np.log(2) / worst.real:.3g} s. "
+        "A label of stable may then only mean that the horizon ended first."
+    )
+
+
+def least_damped(jacobian: Floats, band_hz: tuple[float, float]) -> tuple[float, float] | None:
+    """The frequency and damping ratio of the least damped mode in a band."""
+    frequency_hz, damping = frequency_and_damping(np.linalg.eigvals(jacobian).astype(complex))
+    inside = np.flatnonzero((frequency_hz >= band_hz[0]) & (frequency_hz <= band_hz[1]))
+    if not len(inside):
+        return None
+    least = inside[damping[inside].argmin()]
+    return float(frequency_hz[least]), float(damping[least])
+
+
+def _mode(
+    system: System, frequency_hz: float, damping: float, participation: Floats, shape: Floats
+) -> Mode:
+    by_unit: dict[str, float] = {}
+    speed: dict[str, complex] = {}
+    rotors = 0.0
+    for (unit, signal), share, swing in zip(system.states, participation, shape, strict=True):
+        by_unit[unit] = by_unit.get(unit, 0.0) + float(share)
+        rotors += share * (signal in ("angle", "speed"))
+        if signal == "speed":
+            speed[unit] = complex(swing)
+    largest = max(by_unit.values())
+    ranked = sorted(by_unit, key=lambda unit: -by_unit[unit])
+    machines = {u: by_unit[u] / largest for u in ranked if by_unit[u] >= _LEAST_SHARE * largest}
+    swinging = [unit for unit in machines if speed.get(unit)]
+    return Mode(
+        frequency_hz=float(frequency_hz),
+        damping_ratio=float(damping),
+        rotor_share=float(rotors / participation.sum()),
+        machines=machines,
+        shape_deg={u: float(np.angle(speed[u] / speed[swinging[0]], deg=True)) for u in swinging},
+    )

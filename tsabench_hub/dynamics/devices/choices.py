@@ -1,0 +1,111 @@
+"""Applies the user's choices to a grid's dyr records, and lists what still cannot be simulated."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from tsabench_hub.dynamics.devices.library import known_models, refuse_run_on_records
+from tsabench_hub.dynamics.devices.model import Model, Source
+from tsabench_hub.grid.network import DynamicRecord, Grid
+from tsabench_hub.support.errors import TsabenchError, examples, suggestion
+
+NO_MODEL, NO_UNIT = "NONE", "UNKNOWN"
+_MEANINGS = {NO_MODEL: "no machine model", NO_UNIT: "records for generators that do not exist"}
+_LOAD_MODEL = re.compile(r"ACMT|CIM[56W]|CLOD|CMLD|EXTL|IEEL|LDFR|USRLOD")
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    """A model that we do not have, or `NO_MODEL` or `NO_UNIT`."""
+
+    model: str
+    units: list[str]
+    mw: float | None
+    """Of the generators or loads that have it. None if it is at neither, as a relay is."""
+    first_line: int | None
+    without_source: bool
+    """Whether a unit that has it is left with no machine or converter that we know."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.model} ({_MEANINGS[self.model]})" if self.model in _MEANINGS else self.model
+
+    def __str__(self) -> str:
+        power = "" if self.mw is None else f" with {self.mw:,.0f} MW"
+        line = f"; first on line {self.first_line}" if self.first_line else ""
+        return f"{self.title}: {len(self.units)}{power} ({examples(self.units)}{line})"
+
+
+def output_mw(grid: Grid) -> dict[str, float]:
+    """Each running generator's stored output."""
+    power = (grid.generators.p_pu * grid.base_mva).tolist()
+    return dict(zip(grid.generator_names, power, strict=True))
+
+
+def unsupported(grid: Grid) -> list[Unsupported]:
+    """What stands in the way of a simulation, after the user's choices. Commonest first."""
+    (records, netted), output = chosen_records(grid), output_mw(grid)
+    groups: dict[str, list[DynamicRecord]] = defaultdict(list)
+    for record in records:
+        if (name := _name(record, grid)) not in known_models():
+            groups[name].append(record)
+    sourced = {record.unit for record in records if _is_source(record)}
+    found = [
+        Unsupported(
+            model,
+            [record.unit for record in group],
+            _affected_mw(grid, group),
+            group[0].line,
+            any(record.unit in output and record.unit not in sourced for record in group),
+        )
+        for model, group in groups.items()
+    ]
+    accounted = sourced | netted | {unit for each in found for unit in each.units}
+    if bare := [name for name in output if name not in accounted]:
+        found.append(Unsupported(NO_MODEL, bare, sum(map(output.__getitem__, bare)), None, True))
+    return sorted(found, key=lambda each: -len(each.units))
+
+
+def chosen_records(grid: Grid) -> tuple[list[DynamicRecord], set[str]]:
+    """The records of running units that the user keeps, and the units that become loads."""
+    if grid.dyr is None:
+        raise TsabenchError(f"{grid.raw}: dynamic models are needed too. Give the dyr file.")
+    refuse_run_on_records(grid)
+    running, chosen = set(grid.generator_names), grid.modelling
+    records = [record for record in grid.records if record.unit not in grid.idle_units]
+    names = {r: {r.model, _name(r, grid), f"{r.unit} {r.model}"} for r in records}
+    for key, given, valid in (
+        ("omit", chosen.omit, set().union(*names.values())),
+        ("as_load", chosen.as_load, {record.model for record in records} | running | {NO_MODEL}),
+    ):
+        for name in (name for name in given if name not in valid):
+            raise TsabenchError(
+                f"{key}: nothing in service in {grid.dyr} matches '{name}'. "
+                + suggestion(name.replace(" ", ":1 ") if name[:1].isdigit() else name, valid)
+            )
+    netted = running & {*chosen.as_load, *(r.unit for r in records if r.model in chosen.as_load)}
+    records = [record for record in records if names[record].isdisjoint(chosen.omit)]
+    if NO_MODEL in chosen.as_load:
+        netted |= running - {
+            r.unit for r in records if _is_source(r) or r.model not in known_models()
+        }
+    return [record for record in records if record.unit not in netted], netted
+
+
+def _name(record: DynamicRecord, grid: Grid) -> str:
+    astray = record.model in known_models() and record.unit not in grid.generator_names
+    return NO_UNIT if astray else record.model
+
+
+def _is_source(record: DynamicRecord) -> bool:
+    return issubclass(known_models().get(record.model, Model), Source)
+
+
+def _affected_mw(grid: Grid, records: list[DynamicRecord]) -> float | None:
+    """A load model for an area, a zone or an owner is counted as if it were for every load."""
+    power, places = output_mw(grid), {record.unit for record in records}
+    if _LOAD_MODEL.match(model := records[0].model):
+        load = grid.buses.load_pu.real.sum(axis=1) * grid.base_mva
+        power = dict(zip(map(str, grid.buses.number), load.tolist(), strict=True))
+        places = {record.bus for record in records} if "BL" in model else set(power)
+    return sum(power[place] for place in places & set(power)) if places & set(power) else None

@@ -1,0 +1,31 @@
+"""What all exciters share: the voltage error and its reference."""
+
+from dataclasses import dataclass
+
+from tsabench_hub.dynamics.devices.blocks import lag, washout
+from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.engine.tracer import Value
+
+
+@dataclass(frozen=True)
+class Exciter(Model):
+    """A model that sets `efd` from the terminal voltage and the stabiliser's output."""
+
+    role = Role.EXCITER
+    needs = ("efd",)
+
+    def start_reference(self, unit: Unit, error: Value) -> None:
+        """Choose the reference that gives this voltage error at rest."""
+        unit["v_ref"] = error + unit.voltage_magnitude() - self.stabiliser_output(unit)
+
+    def voltage_error(self, unit: Unit, sensor_s: float = 0.0) -> Value:
+        sensed = lag(unit, "voltage sensor", unit.voltage_magnitude(), sensor_s)
+        return unit["v_ref"] - sensed + self.stabiliser_output(unit)
+
+    def rate_feedback(self, unit: Unit, signal: Value, kf: float, tf_s: float) -> Value:
+        """s KF / (1 + s TF), the loop that steadies the regulator."""
+        return washout(unit, "rate feedback", signal, kf, tf_s) if kf and tf_s else 0.0
+
+    def stabiliser_output(self, unit: Unit) -> Value:
+        stabilised = any(model.role is Role.STABILISER for model in unit.site.controllers)
+        return unit["v_stabiliser"] if stabilised else 0.0

@@ -1,0 +1,108 @@
+"""Rotating exciters, DC and AC: a regulator that drives a saturating machine."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from tsabench_hub.dynamics.devices.blocks import (
+    lead_lag,
+    limited_lag,
+    limited_state,
+    set_limited_rate,
+)
+from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
+from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.saturation import quadratic_excess
+from tsabench_hub.dynamics.engine.tracer import Value
+
+
+class RotatingExciter(Exciter, ABC):
+    """The parameters and the winding that both kinds have. Its state is `exciter`."""
+
+    tr_s: float
+    ka: float
+    ke: float
+    te_s: float
+    kf: float
+    tf_s: float
+    e1: float
+    se1: float
+    e2: float
+    se2: float
+
+    positive: ClassVar[tuple[str, ...]] = ("ka", "te_s")
+
+    @abstractmethod
+    def regulator(self, unit: Unit, error: Value) -> Value:
+        """The voltage on the exciter's field."""
+
+    def start_regulator(self, unit: Unit, output: Value) -> None:
+        self.start_reference(unit, output / self.ka)
+
+    def saturation(self, output: Value) -> Value:
+        return quadratic_excess(output, (self.e1, self.se1), (self.e2, self.se2))
+
+    def drive(self, unit: Unit, fed_back: Value, field_current: Value, least: float) -> None:
+        error = self.voltage_error(unit, self.tr_s) - self.rate_feedback(
+            unit, fed_back, self.kf, self.tf_s
+        )
+        rate = (self.regulator(unit, error) - field_current) / self.te_s
+        set_limited_rate(unit, "exciter", rate, least, np.inf)
+
+
+class DcExciter(RotatingExciter):
+    """A commutator machine. KE = 0 asks for the value at which the regulator starts at zero."""
+
+    @property
+    def least_output(self) -> float:
+        return -np.inf
+
+    def start(self, unit: Unit) -> None:
+        output = unit["exciter"] = unit["efd"]
+        unit["ke"] = self.ke or -self.saturation(output) / output
+        self.start_regulator(unit, unit["ke"] * output + self.saturation(output))
+
+    def derivatives(self, unit: Unit) -> None:
+        output = unit["efd"] = limited_state(unit, "exciter", self.least_output, np.inf)
+        self.drive(unit, output, unit["ke"] * output + self.saturation(output), self.least_output)
+
+
+class AcExciter(RotatingExciter):
+    """An alternator behind a rectifier, which drops voltage as the field current rises."""
+
+    tb_s: float
+    tc_s: float
+    ta_s: float
+    va_max: float
+    va_min: float
+    kc: float
+    kd: float
+
+    def regulator(self, unit: Unit, error: Value) -> Value:
+        demand = self.ka * lead_lag(unit, "exciter lead-lag", error, self.tc_s, self.tb_s)
+        return limited_lag(unit, "regulator", demand, self.ta_s, self.va_min, self.va_max)
+
+    def start(self, unit: Unit) -> None:
+        efd, load = unit["efd"], self.kc * unit["ifd"]
+        light, middle = efd + 0.577 * load, np.sqrt((efd * efd + load * load) / 0.75)
+        heavier = np.where(load <= 0.75 * middle, middle, efd / 1.732 + load)
+        unit["exciter"] = np.where(load <= 0.433 * light, light, heavier)
+        self.start_regulator(unit, self._field_current(unit, unit["exciter"]))
+
+    def derivatives(self, unit: Unit) -> None:
+        output = limited_state(unit, "exciter", 0.0, np.inf)
+        current = self._field_current(unit, output)
+        self.drive(unit, current, current, 0.0)
+        unit["efd"] = _rectified(output, self.kc * unit["ifd"]) if self.kc else output
+
+    def _field_current(self, unit: Unit, output: Value) -> Value:
+        return self.ke * output + self.saturation(output) + self.kd * unit["ifd"]
+
+
+def _rectified(output: Value, load: Value) -> Value:
+    """VE times FEX(load / VE), in the rectifier's three modes."""
+    load = np.maximum(load, 0.0)
+    middle = np.sqrt(np.maximum(0.75 * output * output - load * load, 0.0))
+    heavier = np.where(load <= 0.75 * output, middle, 1.732 * np.maximum(output - load, 0.0))
+    return np.where(load <= 0.433 * output, output - 0.577 * load, heavier)

@@ -1,0 +1,32 @@
+"""SEXS: the simplified excitation system."""
+
+from dataclasses import dataclass
+
+from tsabench_hub.dynamics.devices.blocks import lead_lag, limited_lag
+from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
+from tsabench_hub.dynamics.devices.model import Unit
+
+
+@dataclass(frozen=True)
+class SEXS(Exciter):
+    """Simplified exciter: a lead-lag and a limited lag."""
+
+    ta_over_tb: float
+    tb_s: float
+    k: float
+    te_s: float
+    e_min: float
+    e_max: float
+
+    positive = ("k",)
+    checked_against = "PSS/E traces"
+
+    def start(self, unit: Unit) -> None:
+        self.start_reference(unit, unit["efd"] / self.k)
+
+    def derivatives(self, unit: Unit) -> None:
+        lead_s = self.ta_over_tb * self.tb_s
+        error = lead_lag(unit, "exciter lead-lag", self.voltage_error(unit), lead_s, self.tb_s)
+        unit["efd"] = limited_lag(
+            unit, "field voltage", self.k * error, self.te_s, self.e_min, self.e_max
+        )

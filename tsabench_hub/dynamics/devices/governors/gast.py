@@ -1,0 +1,41 @@
+"""GAST: the gas turbine and governor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsabench_hub.dynamics.devices.blocks import lag, limit, limited_lag
+from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+
+
+@dataclass(frozen=True)
+class GAST(Model):
+    """Gas turbine: droop, a limited fuel valve and an exhaust temperature limit."""
+
+    r: float
+    t1_s: float
+    t2_s: float
+    t3_s: float
+    load_limit: float
+    kt: float
+    v_max: float
+    v_min: float
+    d_turbine: float
+
+    role = Role.GOVERNOR
+    needs = ("speed", "p_mech")
+    positive = ("r", "t3_s")
+    gives_power = True
+    checked_against = "PSS/E traces"
+
+    def start(self, unit: Unit) -> None:
+        unit["p_ref"] = unit["exhaust"] = unit["p_mech"]
+        limit(unit, "load", unit["p_mech"], -np.inf, self.load_limit)
+
+    def derivatives(self, unit: Unit) -> None:
+        allowed = self.load_limit + self.kt * (self.load_limit - unit["exhaust"])
+        demand = np.minimum(unit["p_ref"] - unit["speed"] / self.r, allowed)
+        valve = limited_lag(unit, "valve", demand, self.t1_s, self.v_min, self.v_max)
+        fuel = lag(unit, "fuel flow", valve, self.t2_s)
+        unit.set_rate("exhaust", (fuel - unit["exhaust"]) / self.t3_s)
+        unit["p_mech"] = fuel - self.d_turbine * unit["speed"]

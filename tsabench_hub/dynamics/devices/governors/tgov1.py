@@ -1,0 +1,33 @@
+"""TGOV1: the steam turbine and governor."""
+
+from dataclasses import dataclass
+
+from tsabench_hub.dynamics.devices.blocks import lead_lag, limited_lag
+from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+
+
+@dataclass(frozen=True)
+class TGOV1(Model):
+    """Steam governor: droop, a limited valve and a reheater."""
+
+    r: float
+    t1_s: float
+    v_max: float
+    v_min: float
+    t2_s: float
+    t3_s: float
+    dt: float
+
+    role = Role.GOVERNOR
+    needs = ("speed", "p_mech")
+    positive = ("r",)
+    checked_against = "PSS/E trace; its transfer function"
+
+    def start(self, unit: Unit) -> None:
+        unit["p_ref"] = unit["p_mech"]
+
+    def derivatives(self, unit: Unit) -> None:
+        demand = unit["p_ref"] - unit["speed"] / self.r
+        valve = limited_lag(unit, "valve", demand, self.t1_s, self.v_min, self.v_max)
+        power = lead_lag(unit, "reheater", valve, self.t2_s, self.t3_s)
+        unit["p_mech"] = power - self.dt * unit["speed"]

@@ -1,0 +1,162 @@
+"""What a device model is, and what its equations can see."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from tsabench_hub.dynamics.engine.tracer import Value
+from tsabench_hub.grid.network import Grid
+from tsabench_hub.support.arrays import Bools, Complexes
+
+
+class Role(IntEnum):
+    """A model's place in its unit. Signals flow from lower roles to higher ones."""
+
+    PLANT_CONTROL = 1
+    CONVERTER_CONTROL = 2
+    GOVERNOR = 3
+    STABILISER = 4
+    EXCITER = 5
+    SOURCE = 6
+
+
+@dataclass(frozen=True)
+class Model:
+    """A device model: a frozen dataclass of its dyr parameters, in PSS/E's order.
+
+    Parameters are per unit on the unit's own base, unless their name ends in a unit.
+    """
+
+    role: ClassVar[Role]
+    needs: ClassVar[tuple[str, ...]] = ()
+    """Signals that another model of the unit must offer."""
+    offers: ClassVar[tuple[str, ...]] = ()
+    set_points: ClassVar[dict[str, str]] = {}
+    """The signals that an event may step, by what they control: `voltage` or `power`."""
+    positive: ClassVar[tuple[str, ...]] = ()
+    """Parameters that must be above zero. No parameter in seconds may be negative."""
+    gives_power: ClassVar[bool] = False
+    """Whether a turbine's `p_mech` is divided by the speed, or is taken as torque."""
+    checked_against: ClassVar[str]
+
+    def check(self) -> None:
+        """Raise `TsabenchError` for parameters that cannot be simulated."""
+
+    def start(self, unit: "Unit") -> None:
+        """Set the set-points and states at rest. Blocks set their own states."""
+
+    def derivatives(self, unit: "Unit") -> None:
+        """Set the rate of each state, and the model's output signals."""
+
+
+class Rotor(NamedTuple):
+    """The names of a source's synchronous angle, in radians, and of its speed deviation."""
+
+    angle: str
+    speed: str
+
+
+@dataclass(frozen=True)
+class Source(Model):
+    """A model that is connected to the network: a machine, a converter or a load."""
+
+    role = Role.SOURCE
+    rotor: ClassVar[Rotor | None] = None
+    """The signals by which it keeps synchronism, if it has an angle of its own."""
+
+    @property
+    def inertia_s(self) -> float:
+        """H, on the unit's base. It is zero without a rotor, and for an infinite bus."""
+        return 0.0
+
+    def admittance(self, source_impedance: complex) -> complex:
+        """The Norton admittance, given the raw file's ZSORCE."""
+        return 0
+
+    def start_admittance(self, unit: "Unit") -> Value:
+        """What the source adds to the admittance matrix at each point, on its own base."""
+        return unit.site.admittance_pu
+
+    def inject(self, unit: "Unit") -> None:
+        """Call `unit.inject`. Reading a voltage here makes the network solve iterate."""
+
+    def measure(self, unit: "Unit") -> None:
+        """Set the signals that controllers read and that depend on the voltage."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """A source with its controllers, and where it stands."""
+
+    name: str
+    bus: int
+    mva: float
+    admittance_pu: complex
+    source: Source
+    controllers: tuple[Model, ...] = ()
+    generator: int | None = None
+    """The position among the grid's generators. None for a load."""
+
+
+@dataclass
+class Start:
+    """The power flow's result at a unit, as arrays over operating points."""
+
+    voltage: Complexes
+    angle_rad: Value
+    """The voltage's angle, not wrapped."""
+    current: Complexes
+    faults: list[tuple[Bools, str]] = field(default_factory=list)
+    """The points at which a requirement is broken, and how."""
+
+
+class Unit:
+    """The signals of one site, by name, on its own base.
+
+    `memory` is a dict of arrays while the start is computed and a `Trace` while the equations are
+    compiled. A signal with a rate is a state; one that is only set at the start is a set-point.
+    """
+
+    def __init__(self, grid: Grid, site: Site, memory: Any, start: Start | None = None) -> None:
+        self.grid, self.site, self._memory, self._start = grid, site, memory, start
+        self.states: list[tuple[str, str]] = []
+
+    def __getitem__(self, signal: str) -> Value:
+        return self._memory[self.site.name, signal]
+
+    def __setitem__(self, signal: str, value: Value) -> None:
+        self._memory[self.site.name, signal] = value
+
+    def set_rate(self, state: str, rate: Value) -> None:
+        self.states.append((self.site.name, state))
+        self._memory["rate", (self.site.name, state)] = rate
+
+    @property
+    def starting(self) -> bool:
+        return self._start is not None
+
+    @property
+    def start(self) -> Start:
+        assert self._start is not None
+        return self._start
+
+    def require(self, holds: Value, otherwise: str) -> None:
+        """At the start, reject the operating points at which `holds` is false."""
+        self.start.faults.append((~np.asarray(holds), otherwise))
+
+    def voltage(self, bus_number: int = 0) -> tuple[Value, Value]:
+        """The real and imaginary voltage at the terminal, or at a remote bus."""
+        bus = self.grid.find_bus(bus_number) if bus_number else self.site.bus
+        return self._memory["v_re", bus], self._memory["v_im", bus]
+
+    def voltage_magnitude(self, bus_number: int = 0) -> Value:
+        real, imaginary = self.voltage(bus_number)
+        return np.sqrt(real * real + imaginary * imaginary)
+
+    def inject(self, real: Value, imaginary: Value) -> None:
+        """Add a Norton current to the bus. A tripped unit adds none."""
+        scale = self["online"] * (self.site.mva / self.grid.base_mva)
+        for part, current in (("i_re", real), ("i_im", imaginary)):
+            self._memory[part, self.site.bus] = self._memory[part, self.site.bus] + scale * current

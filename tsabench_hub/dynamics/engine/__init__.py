@@ -1,0 +1,1 @@
+"""Tracing, code generation, the sparse LU factorisation and the time loop."""

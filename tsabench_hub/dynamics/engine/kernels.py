@@ -1,0 +1,204 @@
+"""The pieces of one time step, written for one bus, unit or state and traced for each."""
+
+from collections import ChainMap
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from tsabench_hub.dynamics.devices.machines.machine import Machine
+from tsabench_hub.dynamics.devices.model import Site, Unit
+from tsabench_hub.dynamics.engine.pattern import Pattern
+from tsabench_hub.dynamics.engine.tracer import Trace, Value
+from tsabench_hub.grid.network import Grid
+from tsabench_hub.support.errors import located
+
+_LONGEST_UNROLLED = 150
+_FAR_RAD = 1e9
+_ABSURD_VOLTAGE_PU = 4.0
+
+
+class Kernels:
+    """Traces of a grid's equations, by kernel name, with the states and entries that they use."""
+
+    def __init__(self, grid: Grid, sites: list[Site]) -> None:
+        self._grid = grid
+        self.states: list[tuple[str, str]] = []
+        self.factors: dict[int, None] = {}
+        injections = [self._trace_site(site, _inject) for site in sites]
+        derivatives = [self._trace_site(site, _derive) for site in sites]
+        terminals = _buses_read(injections + derivatives) | {site.bus for site in sites}
+        self.pattern = Pattern(grid, terminals)
+        self.iterated = bool(_buses_read(injections))
+        self._symmetric = not grid.branches.tap.imag.any()
+        core, later = self.pattern.core, self.pattern.later
+        in_core = set(core)
+        rest = [k for k in later if k not in in_core]
+        rotors = [site.name for site in sites if isinstance(site.source, Machine)]
+        self.traces = {
+            "solve": [
+                *_each(core if self.iterated else [], _remember_voltage),
+                *_each(core, _clear, "i"),
+                *_alike_together(injections),
+                *self._solve_core(),
+            ],
+            "compare": [
+                *_each(core if self.iterated else [], _keep_settled_voltage),
+                *_each(["change"], _set, 0.0),
+                *_each(core if self.iterated else [], _add_change),
+            ],
+            "derive": _alike_together(derivatives),
+            "watch": [
+                *_each(["excess"], _set, 0.0),
+                *_each(["leading"], _set, -_FAR_RAD),
+                *_each(["lagging"], _set, _FAR_RAD),
+                *_each(rotors, _watch_rotor),
+                *_each(sorted(terminals), _watch_voltage),
+            ],
+            "observe": [
+                *_each(rest, _clear, "v"),
+                *_each([(k, j) for k in rest[::-1] for j in later[k]], self._subtract, "v"),
+                *_each(["lowest"], _set, np.inf),
+                *_each(later, _watch_lowest),
+            ],
+            "first_stage": _each(self.states, _first_stage),
+            "later_stage": _alike_together(_each(sites, self._later_stage)),
+        }
+
+    def _later_stage(self, memory: Any, site: Site) -> None:
+        """A unit's rates and its update in one pass, which keeps its signals in registers."""
+        signals: ChainMap[Hashable, Value] = ChainMap({}, memory)
+        unit = Unit(self._grid, site, signals)
+        _derive(unit)
+        for state in unit.states:
+            rate, total = signals["rate", state], memory["sum", state]
+            memory["sum", state] = total + 2 * rate
+            memory[state] = (
+                memory["former", state] + memory["reach"] * rate + memory["weight"] * total
+            )
+
+    def _solve_core(self) -> list[Trace]:
+        """Forward and back substitution. A small core is unrolled, to stay in registers."""
+        core, later = self.pattern.core, self.pattern.later
+        steps: list[tuple[Any, ...]] = [
+            *((self._subtract, (j, k), "i") for k in core for j in later[k]),
+            *((self._divide, k) for k in core),
+            *((self._subtract, (k, j), "v") for k in core[::-1] for j in later[k]),
+        ]
+        if len(steps) > _LONGEST_UNROLLED:
+            return [trace for body, item, *rest in steps for trace in _each([item], body, *rest)]
+        trace: Any = Trace()
+        registers: ChainMap[Hashable, Value] = ChainMap({}, trace)
+        for body, *arguments in steps:
+            body(registers, *arguments)
+        for row in ((part, k) for k in core for part in ("v_re", "v_im")):
+            trace[row] = registers[row]
+        return [trace]
+
+    def _trace_site(self, site: Site, equations: Callable[[Unit], None]) -> Trace:
+        trace = Trace()
+        unit = Unit(self._grid, site, trace)
+        with located(f"{self._grid.dyr}, generator {site.name}"):
+            equations(unit)
+        self.states += unit.states
+        return trace
+
+    def _factor(self, memory: Trace, row: int, column: int) -> tuple[Value, Value]:
+        entry = self.pattern.entry[row, column]
+        if self._symmetric:  # U is then the transpose of L, which halves the memory read.
+            entry = min(entry, self.pattern.entry[column, row])
+        self.factors[entry] = None
+        return memory["y_re", entry], memory["y_im", entry]
+
+    def _subtract(self, memory: Trace, entry: tuple[int, int], vector: str) -> None:
+        (row, column), real, imaginary = entry, f"{vector}_re", f"{vector}_im"
+        g, b = self._factor(memory, row, column)
+        x, y = memory[real, column], memory[imaginary, column]
+        memory[real, row] = memory[real, row] - g * x + b * y
+        memory[imaginary, row] = memory[imaginary, row] - g * y - b * x
+
+    def _divide(self, memory: Trace, bus: int) -> None:
+        g, b = self._factor(memory, bus, bus)
+        x, y = memory["i_re", bus], memory["i_im", bus]
+        memory["v_re", bus], memory["v_im", bus] = g * x - b * y, g * y + b * x
+
+
+def _each(items: Iterable[Any], body: Callable[..., None], *options: Any) -> list[Trace]:
+    traces = []
+    for item in items:
+        traces.append(Trace())
+        body(traces[-1], item, *options)
+    return traces
+
+
+def _alike_together(traces: list[Trace]) -> list[Trace]:
+    groups: dict[Hashable, list[Trace]] = {}
+    for trace in traces:
+        groups.setdefault(tuple(trace.operations), []).append(trace)
+    return [trace for group in groups.values() for trace in group]
+
+
+def _buses_read(traces: list[Trace]) -> set[int]:
+    rows = (row for trace in traces for row in trace.rows if isinstance(row, tuple))
+    return {bus for kind, bus in rows if kind == "v_re"}
+
+
+def _inject(unit: Unit) -> None:
+    unit.site.source.inject(unit)
+
+
+def _derive(unit: Unit) -> None:
+    unit.site.source.measure(unit)
+    for model in (*unit.site.controllers, unit.site.source):
+        model.derivatives(unit)
+
+
+def _set(memory: Trace, row: str, value: float) -> None:
+    memory[row] = value
+
+
+def _clear(memory: Trace, bus: int, vector: str) -> None:
+    memory[f"{vector}_re", bus] = memory[f"{vector}_im", bus] = 0.0
+
+
+def _remember_voltage(memory: Trace, bus: int) -> None:
+    for part in ("v_re", "v_im"):
+        memory["former", (part, bus)] = memory[part, bus]
+
+
+def _keep_settled_voltage(memory: Trace, bus: int) -> None:
+    """Hold a lane that has converged, so that its result does not depend on slower lanes."""
+    settled = memory["change"] < memory["settled"]
+    for part in ("v_re", "v_im"):
+        memory[part, bus] = np.where(settled, memory["former", (part, bus)], memory[part, bus])
+
+
+def _add_change(memory: Trace, bus: int) -> None:
+    x, y = (memory[part, bus] - memory["former", (part, bus)] for part in ("v_re", "v_im"))
+    memory["change"] = memory["change"] + (x * x + y * y)
+
+
+def _squared_voltage(memory: Trace, bus: int) -> Value:
+    x, y = memory["v_re", bus], memory["v_im", bus]
+    return x * x + y * y
+
+
+def _watch_rotor(memory: Trace, unit: str) -> None:
+    angle, online = memory[unit, "angle"], memory[unit, "online"] > 0.5
+    memory["leading"] = np.maximum(memory["leading"], np.where(online, angle, -_FAR_RAD))
+    memory["lagging"] = np.minimum(memory["lagging"], np.where(online, angle, _FAR_RAD))
+
+
+def _watch_voltage(memory: Trace, bus: int) -> None:
+    """`excess` stays zero unless a voltage is absurd or not a number."""
+    excess = np.maximum(_squared_voltage(memory, bus) - _ABSURD_VOLTAGE_PU**2, 0.0)
+    memory["excess"] = memory["excess"] + excess
+
+
+def _watch_lowest(memory: Trace, bus: int) -> None:
+    memory["lowest"] = np.minimum(memory["lowest"], _squared_voltage(memory, bus))
+
+
+def _first_stage(memory: Trace, state: Hashable) -> None:
+    memory["former", state], memory["sum", state] = memory[state], memory["rate", state]
+    memory[state] = memory[state] + memory["reach"] * memory["rate", state]

@@ -1,0 +1,92 @@
+"""A grid's dynamic equations, compiled, and their start at rest from power flows."""
+
+import functools
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from tsabench_hub.dynamics.devices.machines.machine import Machine
+from tsabench_hub.dynamics.devices.sites import read_sites
+from tsabench_hub.dynamics.engine.integrator import Program
+from tsabench_hub.dynamics.engine.kernels import Kernels
+from tsabench_hub.dynamics.engine.lanes import MachineCode
+from tsabench_hub.dynamics.engine.start import Starts, start_sites
+from tsabench_hub.grid.network import Grid
+from tsabench_hub.grid.powerflow import PowerFlow, solve_power_flow
+from tsabench_hub.support.arrays import Array, Ints
+from tsabench_hub.support.errors import TsabenchError
+
+MOST_GENERATORS, MOST_STATES = 2000, 12_000  # The Jacobian is dense.
+_STEERING_ROWS = ("reach", "weight", "change", "settled", "excess", "leading", "lagging", "lowest")
+
+
+class System:
+    """One grid's equations. Any loading and any set of open branches can run on them."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        if (count := len(grid.generator_names)) > MOST_GENERATORS:
+            raise TsabenchError(
+                f"{grid.raw}: {count:,} generators are over the limit of {MOST_GENERATORS:,}."
+            )
+        self.sites = read_sites(grid)
+        self.machines = [site for site in self.sites if isinstance(site.source, Machine)]
+        if not self.machines:
+            raise TsabenchError(f"{grid.dyr}: no machine is left, so nothing sets the frequency.")
+        kernels = Kernels(grid, self.sites)
+        self.pattern, self.states = kernels.pattern, kernels.states
+        if len(self.states) > MOST_STATES:
+            raise TsabenchError(
+                f"{grid.dyr}: {len(self.states):,} states are over the limit of {MOST_STATES:,}."
+            )
+        used = (row for traces in kernels.traces.values() for t in traces for row in t.rows)
+        # An infinite bus reads no speed, and a unit that is an impedance reads nothing.
+        unread = [(site.name, "speed") for site in self.machines]
+        unread += [(name, "online") for name in grid.generator_names]
+        names = dict.fromkeys([*_STEERING_ROWS, *self.states, *used, *unread])
+        self.row: dict[Hashable, int] = {name: k for k, name in enumerate(names)}
+        self._code = MachineCode(kernels.traces, self.row)
+        steering: dict[str, Any] = {name: self.row[name] for name in _STEERING_ROWS}
+        self.program = Program(
+            **(self._code.addresses | steering),
+            iterated=kernels.iterated,
+            factor_rows=np.array(
+                [(k, self.row["y_re", k], self.row["y_im", k]) for k in kernels.factors]
+            ),
+            elimination=self.pattern.elimination,
+        )
+
+    def rows(self, names: Sequence[Hashable]) -> Ints:
+        """Where signals are kept. A unit's signal is named (BUS:ID, signal)."""
+        return np.array([self.row[name] for name in names], np.int64)
+
+    def voltage_rows(self, buses: Sequence[int] | Ints) -> Ints:
+        """Real and imaginary parts in turn, so that recorded frames can be viewed as complex."""
+        return self.rows([(part, bus) for bus in buses for part in ("v_re", "v_im")])
+
+    @functools.cached_property
+    def base_start(self) -> Starts:
+        """The grid as loaded in its files."""
+        return self.start_at_rest(solve_power_flow(self.grid))
+
+    def start_at_rest(self, flow: PowerFlow, stabiliser_gain: float = 1.0) -> Starts:
+        """One operating point, refused if it lies outside a controller's limits."""
+        starts = self.start([flow], stabiliser_gain)
+        if faults := starts.faults[0]:
+            listed = "".join(f"\n  {fault}" for fault in faults)
+            raise TsabenchError(
+                f"{self.grid.dyr}: the grid cannot start at rest:{listed}\n"
+                "Mend the data, or leave the controller out (omit 'BUS:ID MODEL')."
+            )
+        return starts
+
+    def start(self, flows: Sequence[PowerFlow], stabiliser_gain: Array | float = 1.0) -> Starts:
+        """Every state at rest. `stabiliser_gain` scales the gains, by [point, generator]."""
+        return start_sites(self.grid, self.sites, self.pattern, self.row, flows, stabiliser_gain)
+
+
+@functools.lru_cache(maxsize=8)
+def system_of(grid: Grid) -> System:
+    """The grid's system, compiled once a process."""
+    return System(grid)

@@ -1,0 +1,1 @@
+"""The kinds of input that a dataset gives to a model."""

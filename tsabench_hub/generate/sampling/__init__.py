@@ -1,0 +1,1 @@
+"""The random draws of a dataset: operating points, faults and states."""

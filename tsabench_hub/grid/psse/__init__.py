@@ -1,0 +1,1 @@
+"""Readers for PSS/E's raw and dyr files."""

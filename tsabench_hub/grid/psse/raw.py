@@ -1,0 +1,208 @@
+"""Turns the records of a PSS/E raw file into a grid, and refuses what cannot be modelled."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from tsabench_hub.grid.network import Buses, Generators, Grid
+from tsabench_hub.grid.psse.branches import (
+    TIE_X_PU,
+    Section,
+    line,
+    three_windings,
+    to_branches,
+    two_windings,
+)
+from tsabench_hub.grid.psse.sections import Record, read_sections
+from tsabench_hub.support.errors import TsabenchError, examples
+
+Name = TypeVar("Name")
+_LOAD_BUS, _SWING_BUS, _ISOLATED_BUS = 1, 3, 4
+_FIRST_STAR_BUS = 1_000_001  # Above any number that a file can give.
+_NOT_MODELLED = (
+    "two-terminal DC line",
+    "VSC DC line",
+    "multi-terminal DC line",
+    "FACTS device",
+    "GNE device",
+    "induction machine",
+)
+
+
+def read_raw(path: Path) -> Grid:
+    """The equipment that is in service in a file of version 30 to 35."""
+    header, sections = read_sections(path)
+    base_mva = header.positive("SBASE", 100)
+    every_bus = _unique("bus", [(record.bus("I"), record) for record in sections["bus"]])
+    buses = {n: bus for n, bus in every_bus.items() if bus.number("IDE", 1) != _ISOLATED_BUS}
+
+    def running(section: str, *ends: str) -> list[Record]:
+        for record in sections[section]:
+            for end in ends:
+                if record.bus(end) not in every_bus:
+                    raise record.error(f"the {section} is at unknown bus {record.bus(end)}.")
+        return [
+            record
+            for record in sections[section]
+            if record.in_service and all(record.bus(end) in buses for end in ends)
+        ]
+
+    units = running("generator", "I")
+    _refuse_unsupported(path, sections, buses, units)
+    base_kv = {number: bus.number("BASKV") for number, bus in buses.items()}
+    branches = [*map(line, running("branch", "I", "J") + running("switching device", "I", "J"))]
+    running("transformer", "I", "J")
+    stars: dict[int, Record] = {}
+    for record in (record for record in sections["transformer"] if record.in_service):
+        if record.number("K"):
+            if record.bus("K") not in every_bus:
+                raise record.error(f"the transformer is at unknown bus {record.bus('K')}.")
+            stars[star := _FIRST_STAR_BUS + len(stars)] = record
+            branches += three_windings(record, star, base_kv, base_mva)
+        elif record.bus("I") in buses and record.bus("J") in buses:
+            branches.append(two_windings(record, base_kv, base_mva))
+    _check_names(branches)
+    # A bus with nothing at it changes no result.
+    used = {end for branch in branches for end in (branch.from_bus, branch.to_bus)}
+    used |= {record.bus("I") for record in units + running("load", "I")}
+    buses = {number: record for number, record in (buses | stars).items() if number in used}
+    position = {number: k for k, number in enumerate(buses)}
+    swing = [n for n, bus in buses.items() if bus.number("IDE", 1) == _SWING_BUS]
+    if not swing or all(unit.bus("I") != swing[0] for unit in units):
+        raise TsabenchError(f"{path}: there is no swing bus (type 3) with a running generator.")
+    if not branches:
+        raise TsabenchError(f"{path}: there is no branch in service.")
+
+    shunt = np.array([bus.pair("GL", "BL") for bus in buses.values()])
+    for record in running("fixed shunt", "I"):
+        shunt[position[record.bus("I")]] += record.pair("GL", "BL")
+    for record in running("switched shunt", "I"):
+        shunt[position[record.bus("I")]] += 1j * record.number("BINIT")
+    load = np.zeros((len(buses), 3), complex)
+    for record in running("load", "I"):
+        # YQ is a susceptance, negative for an inductive load, unlike QL and IQ.
+        impedance = record.pair("YP", "YQ").conjugate()
+        load[position[record.bus("I")]] += (
+            record.pair("PL", "QL"),
+            record.pair("IP", "IQ"),
+            impedance,
+        )
+        if record.number("DGENF"):  # Distributed generation behind the load.
+            load[position[record.bus("I")], 0] -= record.pair("DGENP", "DGENQ")
+
+    every_unit = _unique("generator", [(_unit_name(u), u) for u in sections["generator"]])
+    grid = Grid(
+        name=path.stem,
+        raw=path,
+        base_mva=base_mva,
+        frequency_hz=header.positive("BASFRQ", 60) if header.number("BASFRQ") else 60.0,
+        swing_bus=position[swing[0]],
+        buses=Buses(
+            number=np.array(list(buses)),
+            voltage_pu=np.array(
+                [b.positive("VMSTAR", b.positive("VM", 1)) for b in buses.values()]
+            ),
+            angle_rad=np.radians([b.number("VA") + b.number("ANSTAR") for b in buses.values()]),
+            shunt_pu=shunt / complex(base_mva),
+            load_pu=load / complex(base_mva),
+        ),
+        generators=_generators(units, position, base_mva),
+        branches=to_branches(branches, position),
+        idle_units=frozenset(every_unit) - {_unit_name(unit) for unit in units},
+    )
+    _level_ties(grid)
+    if cut_off := grid.cut_off_buses():
+        raise TsabenchError(f"{path}: bus {examples(cut_off, 8)} is not connected to the rest.")
+    return grid
+
+
+def _level_ties(grid: Grid) -> None:
+    """Start both ends of a tie at one voltage. Newton's method cannot cross a large step there."""
+    buses, branches = grid.buses, grid.branches
+    for k in np.flatnonzero(np.abs(branches.impedance_pu) <= TIE_X_PU):
+        start, end, tap = branches.from_bus[k], branches.to_bus[k], branches.tap[k]
+        buses.voltage_pu[end] = buses.voltage_pu[start] / abs(tap)
+        buses.angle_rad[end] = buses.angle_rad[start] - np.angle(tap)
+
+
+def _unit_name(unit: Record) -> str:
+    return f"{unit.bus('I')}:{unit.text('ID')}"
+
+
+def _unique(kind: str, named: list[tuple[Name, Record]]) -> dict[Name, Record]:
+    found: dict[Name, Record] = {}
+    for name, record in named:
+        if found.setdefault(name, record) is not record:
+            raise record.error(f"{kind} {name} was already given on line {found[name].line}.")
+    return found
+
+
+def _refuse_unsupported(
+    path: Path,
+    sections: dict[str, list[Record]],
+    buses: dict[int, Record],
+    units: list[Record],
+) -> None:
+    found: dict[str, list[int]] = defaultdict(list)
+
+    def refuse(record: Record, what: str, condition: object) -> None:
+        if condition:
+            found[what].append(record.line)
+
+    for section in _NOT_MODELLED:
+        for record in sections[section]:
+            refuse(record, section, record.in_service)
+    swings = [bus for bus in buses.values() if bus.number("IDE", 1) == _SWING_BUS]
+    for bus in swings[1:]:
+        refuse(bus, "more than one swing bus", True)
+    for unit in units:
+        bus_type = buses[unit.bus("I")].number("IDE", 1)
+        refuse(unit, "generator on a type 1 bus", bus_type == _LOAD_BUS)
+        refuse(unit, "step-up transformer in a generator record (RT, XT)", unit.pair("RT", "XT"))
+        refuse(unit, "wind machine's reactive mode (WMOD 2 or 3)", unit.number("WMOD") > 1)
+    for record in sections["transformer"]:
+        corrected = any(record.number(f"TAB{winding}") for winding in (1, 2, 3))
+        refuse(record, "impedance correction table", record.in_service and corrected)
+    if found:
+        listed = "".join(
+            f"\n  {what}: {len(where)} (line {examples(where)})" for what, where in found.items()
+        )
+        raise TsabenchError(f"{path}: these would change the result and are not supported:{listed}")
+
+
+def _generators(units: list[Record], position: dict[int, int], base_mva: float) -> Generators:
+    def power(name: str, default: float) -> np.ndarray:
+        return np.array([unit.number(name, default) for unit in units]) / base_mva
+
+    for unit in units:
+        if unit.number("QT", 9999) < unit.number("QB", -9999):
+            raise unit.error("the reactive limit QT is below QB.")
+    return Generators(
+        bus=np.array([position[unit.bus("I")] for unit in units]),
+        unit_id=tuple(unit.text("ID") for unit in units),
+        p_pu=power("PG", 0),
+        q_pu=power("QG", 0),
+        p_min_pu=power("PB", -9999),
+        p_max_pu=power("PT", 9999),
+        q_min_pu=power("QB", -9999),
+        q_max_pu=power("QT", 9999),
+        # As in PSS/E, a unit whose remote bus is not in service holds its own.
+        regulated_bus=np.array(
+            [position.get(int(u.number("IREG")), position[u.bus("I")]) for u in units]
+        ),
+        regulation_share=np.array([max(unit.number("RMPCT", 100), 1e-3) for unit in units]),
+        voltage_setpoint_pu=np.array([unit.positive("VS", 1) for unit in units]),
+        mva=np.array([unit.positive("MBASE", base_mva) for unit in units]),
+        source_impedance_pu=np.array([complex(u.number("ZR"), u.number("ZX", 1)) for u in units]),
+    )
+
+
+def _check_names(branches: list[Section]) -> None:
+    names = []
+    for record, *ends in (branch[:3] for branch in branches):
+        if (low := min(ends)) == (high := max(ends)):
+            raise record.error(f"the branch has both ends at bus {low}.")
+        names.append((f"{low}-{high}-{record.text('CKT')}", record))
+    _unique("branch", names)

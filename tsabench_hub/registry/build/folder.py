@@ -1,0 +1,94 @@
+"""Turns a build's shards into a whole dataset folder: data, graph, card and manifest."""
+
+import json
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import tsabench_hub
+from tsabench_hub.generate.rows import RowMaker
+from tsabench_hub.registry.build.assembly import assemble
+from tsabench_hub.registry.build.plan import Plan
+from tsabench_hub.registry.build.shards import Shard, read_tally
+from tsabench_hub.registry.card.figures import draw_figures
+from tsabench_hub.registry.card.measurements import measure, training_sample
+from tsabench_hub.registry.card.page import render_card
+from tsabench_hub.registry.contents import Contents
+from tsabench_hub.registry.manifest import (
+    CARD,
+    GRAPH,
+    FileEntry,
+    Manifest,
+    SplitEntry,
+    write_manifest,
+)
+from tsabench_hub.registry.release.identity import digest, fingerprint
+from tsabench_hub.registry.release.references import board_digest
+from tsabench_hub.registry.release.versions import released_digest
+from tsabench_hub.registry.store import MANIFEST
+from tsabench_hub.support.files import sha256, write_text
+from tsabench_hub.support.sources import package_hash
+
+
+def finish(
+    plan: Plan,
+    maker: RowMaker,
+    shards: list[Shard],
+    releases: list[Manifest],
+    work: Path,
+    folder: Path,
+    workers: int,
+) -> None:
+    """Write the dataset into `folder`, from the shards in `work`."""
+    recipe = plan.recipe
+    columns, configs = assemble(recipe, shards, work, folder, workers)
+    contents = Contents(configs, folder.joinpath)
+    write_text(folder / GRAPH, json.dumps(maker.bench.features.graph()))
+    rejected: dict[str, Counter[str]] = {split: Counter() for split in recipe.splits}
+    for shard in shards:
+        rejected[shard.split] += read_tally(work, shard).rejected
+    tests = {name: split.rows for name, split in recipe.splits.items() if name.startswith("test")}
+    sample = training_sample(contents, columns)
+    with ThreadPoolExecutor(workers) as pool:
+        statistics = pool.submit(measure, recipe, contents, sample)
+        captions = pool.submit(draw_figures, recipe, contents, sample, folder)
+        own_digest = pool.submit(digest, contents, list(tests), columns)
+        marks = pool.submit(fingerprint, contents, tests)
+    manifest = Manifest(
+        name=recipe.name,
+        version=recipe.version,
+        package_version=tsabench_hub.__version__,
+        source_hash=package_hash(),
+        recipe=plan.stored_recipe,
+        grid_hashes=plan.grid_hashes,
+        step_s=maker.bench.physics.step_s,
+        columns=columns,
+        configs=configs,
+        splits={
+            name: SplitEntry(
+                rows=split.rows,
+                unstable=int(contents.read(name, ["label"])["label"].sum()),
+                rejected=dict(sorted(rejected[name].items())),
+            )
+            for name, split in recipe.splits.items()
+        },
+        statistics=statistics.result(),
+        digest=own_digest.result(),
+        released_digest=released_digest(
+            recipe.version, own_digest.result(), marks.result(), releases
+        ),
+        fingerprint=marks.result(),
+        files={
+            path.relative_to(folder).as_posix(): _entry(path)
+            for path in sorted(folder.rglob("*.*"))
+        },
+    )
+    if not releases:  # Results on a catalogue draft stay valid for a release that reproduces it.
+        manifest = manifest.model_copy(update={"released_digest": board_digest(manifest)})
+    write_text(folder / CARD, render_card(recipe, manifest, maker.bench.system, captions.result()))
+    manifest.files[CARD] = _entry(folder / CARD)
+    write_manifest(folder / MANIFEST, manifest)
+
+
+def _entry(path: Path) -> FileEntry:
+    return FileEntry(sha256=sha256(path), bytes=path.stat().st_size)

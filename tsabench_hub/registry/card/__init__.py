@@ -1,0 +1,1 @@
+"""A dataset's card: its page, figures and measurements."""

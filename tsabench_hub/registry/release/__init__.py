@@ -1,0 +1,1 @@
+"""Version numbers, fingerprints, verification and differences."""

@@ -1,0 +1,240 @@
+"""Checks a version as it lies on disk: hashes, schema, digest, leakage and physics."""
+
+import secrets
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from threadpoolctl import threadpool_limits
+
+from tsabench_hub.generate.recipe import GridSource
+from tsabench_hub.generate.schema import INPUT_PREFIX, row_id
+from tsabench_hub.registry.catalogue import recipe_path
+from tsabench_hub.registry.locator import Version, stored_version
+from tsabench_hub.registry.manifest import Manifest, is_intact
+from tsabench_hub.registry.release.identity import AGREEING_SHARE, digest, rows_agree
+from tsabench_hub.registry.store import MANIFEST, Slot
+from tsabench_hub.support.arrow import column_array
+from tsabench_hub.support.cores import worker_count
+from tsabench_hub.support.errors import TsabenchError, examples
+from tsabench_hub.support.files import PathLike, sha256
+
+
+@dataclass(frozen=True)
+class Check:
+    """One check's `status` is `passed`, `failed` or `skipped`."""
+
+    name: str
+    status: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Verification:
+    """All checks of a version. `seed` chose the rows that were run again."""
+
+    dataset: str
+    version: str
+    ok: bool
+    seed: int
+    checks: list[Check]
+
+
+class _CannotCheckError(Exception):
+    pass
+
+
+def verify(
+    dataset: PathLike,
+    *,
+    version: str | None = None,
+    rows: int = 200,
+    seed: int | None = None,
+    recipe: PathLike | None = None,
+    store: PathLike | None = None,
+) -> Verification:
+    """Check a stored version, and run about `rows` random rows of it again.
+
+    `recipe` leads to the grid's files, for a dataset that was built elsewhere from its own grid.
+    """
+    found = stored_version(dataset, version, store)
+    assert found.folder
+    manifest, folder = found.manifest, found.folder
+    chosen = secrets.randbelow(10**6) if seed is None else seed
+    checks = [_check("files", lambda: _files(manifest, folder))]
+    steps = {
+        "schema": lambda: _schema(found),
+        "digest": lambda: _digest(found),
+        "leakage": lambda: _leakage(found),
+        "physics": lambda: _physics(found, rows, chosen, recipe),
+    }
+    for name, step in steps.items():
+        sound = checks[0].status == "passed" and (name == "schema" or checks[1].status == "passed")
+        checks.append(
+            _check(name, step) if sound else Check(name, "skipped", "the files are damaged")
+        )
+    ok = all(check.status != "failed" for check in checks)
+    return Verification(manifest.name, manifest.version, ok, chosen, checks)
+
+
+def damaged_files(manifest: Manifest, folder: Path) -> list[str]:
+    """What is wrong with each file that is missing or has changed."""
+    problems = [] if is_intact(folder / MANIFEST) else [f"{MANIFEST} has changed"]
+    for name, entry in manifest.files.items():
+        if not (folder / name).is_file():
+            problems.append(f"{name} is missing")
+        elif sha256(folder / name) != entry.sha256:
+            problems.append(f"{name} has changed")
+    return problems
+
+
+def _check(name: str, step: Callable[[], str]) -> Check:
+    try:
+        return Check(name, "passed", step())
+    except _CannotCheckError as reason:
+        return Check(name, "skipped", str(reason))
+    except TsabenchError as error:
+        return Check(name, "failed", str(error))
+
+
+def _files(manifest: Manifest, folder: Path) -> str:
+    if problems := damaged_files(manifest, folder):
+        raise TsabenchError(examples(problems, 20))
+    return f"{len(manifest.files) + 1} files match their hashes"
+
+
+def _schema(found: Version) -> str:
+    from tsabench_hub.registry.features import features
+
+    manifest = found.manifest
+    for split, entry in manifest.splits.items():
+        shared: set[int] = set()
+        for config, about in manifest.configs.items():
+            schema, place = (
+                features(manifest.columns, about.shape).arrow_schema,
+                f"{config}/{split}",
+            )
+            count = unstable = summary = 0
+            for table in found.contents.batches(split, config):
+                if table.column_names != schema.names or any(
+                    table[field.name].type != field.type for field in schema if field.name != "x"
+                ):
+                    raise TsabenchError(f"{place} does not have the manifest's columns and types")
+                x = column_array(table["x"])
+                if (
+                    list(x.shape[1:]) != about.shape
+                    or x.dtype != np.float32
+                    or not np.isfinite(x).all()
+                ):
+                    raise TsabenchError(
+                        f"{place}: x is not finite float32 of the shape {about.shape}"
+                    )
+                if table["id"].to_pylist() != [row_id(split, count + k) for k in range(len(table))]:
+                    raise TsabenchError(f"{place}: the ids are out of order after row {count}")
+                count, unstable = (
+                    count + len(table),
+                    unstable + int(column_array(table["label"]).sum()),
+                )
+                summary = hash(
+                    (summary, *(tuple(c.to_pylist()) for c in table.drop_columns("x").columns))
+                )
+            if (count, unstable) != (entry.rows, entry.unstable):
+                raise TsabenchError(
+                    f"{place} has {count} rows, {unstable} unstable, unlike the manifest"
+                )
+            shared.add(summary)
+        if len(shared) > 1:
+            raise TsabenchError(f"in {split}, the configs differ in more than x")
+    return "every config has the manifest's rows, columns and shapes"
+
+
+def _digest(found: Version) -> str:
+    manifest = found.manifest
+    if digest(found.contents, manifest.test_splits, manifest.columns) != manifest.digest:
+        raise TsabenchError("the test splits do not give the manifest's digest")
+    return manifest.digest[:16]
+
+
+def _leakage(found: Version) -> str:
+    manifest = found.manifest
+    names = [
+        n
+        for n in ("group", "fault_bus", "tripped_branch", "outaged_branch")
+        if n in manifest.columns
+    ]
+    seen = {
+        split: {
+            name: set(values.tolist()) - {None}
+            for name, values in found.contents.read(split, names).items()
+        }
+        for split in manifest.splits
+    }
+    times = Counter(group for columns in seen.values() for group in columns["group"])
+    if shared := sorted(group for group, count in times.items() if count > 1):
+        raise TsabenchError(f"{len(shared)} groups are in two splits: {examples(shared)}")
+    held_out = [split for split in seen if manifest.recipe["splits"][split]["held_out_faults"]]
+    for unseen, other in ((a, b) for a in held_out for b in seen if b not in held_out):
+        opened = seen[other]["tripped_branch"] | seen[other]["outaged_branch"]
+        leaks = (seen[unseen]["fault_bus"] & seen[other]["fault_bus"]) | (
+            seen[unseen]["tripped_branch"] & opened
+        )
+        if leaks:
+            raise TsabenchError(f"{other} uses buses or lines of {unseen}: {examples(leaks)}")
+    return "no group is in two splits" + (
+        ", and held-out faults are in no other" if held_out else ""
+    )
+
+
+def _physics(found: Version, rows: int, seed: int, recipe: PathLike | None) -> str:
+    from tsabench_hub.generate.rows import RowMaker
+    from tsabench_hub.registry.build.plan import plan_of
+
+    manifest = found.manifest
+    assert found.folder
+    if rows < 1:
+        raise _CannotCheckError("no rows were asked for")
+    try:
+        known = recipe or Slot(found.folder.absolute()).notes.get("recipe")
+        own_grid = not GridSource.model_validate(manifest.recipe["grid"]).beside_recipe
+        plan = plan_of(
+            manifest, Path(known or ("" if own_grid else recipe_path(manifest.name, None)))
+        )
+    except TsabenchError as error:
+        if recipe:
+            raise
+        raise _CannotCheckError(
+            f"the grid's files are needed, so give --recipe ({error})"
+        ) from None
+    maker, random = RowMaker(plan.recipe, plan.grid), np.random.default_rng(seed)
+    each, chosen = plan.recipe.rows_each, {}
+    for split, entry in manifest.splits.items():
+        groups = -(-entry.rows // each)
+        count = min(groups, -(-rows // (each * len(manifest.splits))))
+        chosen[split] = np.sort(random.choice(groups, count, replace=False)).tolist()
+
+    def run_again(split: str) -> dict[str, bool]:
+        again, _ = maker.rows(split, chosen[split])
+        agree = np.ones(len(again), bool)
+        for config in manifest.configs:
+            stored = found.contents.take(split, config, again["index"].to_numpy())
+            fresh = again.rename_columns({INPUT_PREFIX + config: "x"})
+            agree &= rows_agree(_arrays(stored), _arrays(fresh))
+        return dict(zip(again["id"].to_pylist(), agree.tolist(), strict=True))
+
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(worker_count(None)) as pool:
+        same = {row: agrees for part in pool.map(run_again, chosen) for row, agrees in part.items()}
+    wrong, total = [row for row in same if not same[row]], len(same)
+    if len(wrong) > (1 - AGREEING_SHARE) * total:
+        raise TsabenchError(
+            f"{len(wrong)} of {total} rows came out differently: {examples(wrong)}. "
+            f"tsabench-hub {manifest.package_version} built them"
+        )
+    return f"{total - len(wrong)} of {total} rows came out the same when run again"
+
+
+def _arrays(table: pa.Table) -> dict[str, np.ndarray]:
+    return {name: column_array(table[name]) for name in table.column_names}

@@ -1,0 +1,1 @@
+"""Stored results, their checks, ranks and rounds."""

@@ -1,0 +1,132 @@
+"""Fresh rounds: every verified model, scored again on test splits from a new seed."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pydantic import Field
+
+from tsabench_hub.generate.recipe import NAME_PATTERN
+from tsabench_hub.generate.schema import INPUT_PREFIX
+from tsabench_hub.registry.catalogue import recipe_path
+from tsabench_hub.registry.locator import Version, locate
+from tsabench_hub.registry.release.references import board_digest
+from tsabench_hub.scoring.answers import ANSWER_COLUMNS, Answers
+from tsabench_hub.scoring.results.check import score_again, version_of
+from tsabench_hub.scoring.results.result import Line, Record, Result, Word, read_results
+from tsabench_hub.scoring.tasks.task import TaskName
+from tsabench_hub.support.arrow import column_array
+from tsabench_hub.support.cores import worker_count
+from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.support.files import PathLike, write_text
+from tsabench_hub.support.progress import progress, say
+from tsabench_hub.support.validation import Sha256, parse_file, validate
+
+
+class RoundEntry(Record):
+    """One model's scores on the public test splits and on the fresh ones."""
+
+    name: Line
+    config: Word
+    sha256: Sha256 | None
+    public: dict[TaskName, float]
+    fresh: dict[TaskName, float]
+    problem: str = ""
+    """Why it could not be scored."""
+
+
+class Round(Record):
+    """Format 1. Anyone can draw the same rows again from `seed`."""
+
+    format_version: int = 1
+    dataset: str = Field(pattern=NAME_PATTERN)
+    digest: Sha256
+    number: int
+    seed: int
+    entries: list[RoundEntry]
+
+    def entry_of(self, result: Result) -> RoundEntry | None:
+        """That same model's entry, if it took part."""
+        key = (result.entrant.name, result.config, result.submission.sha256)
+        return next((e for e in self.entries if (e.name, e.config, e.sha256) == key), None)
+
+
+def latest_rounds(*folders: Path) -> dict[str, Round]:
+    """The last round of each set of test rows, by its digest."""
+    paths = (path for folder in folders for path in folder.glob("rounds/*.json"))
+    rounds = [validate(Round, parse_file(path, 10), path) for path in paths]
+    return {found.digest: found for found in sorted(rounds, key=lambda found: found.number)}
+
+
+def run_round(
+    dataset: str, seed: int, folder: Path, store: PathLike | None, workers: int | None, device: str
+) -> tuple[Round, Path]:
+    """Hold a round for the results in `folder`, and write it under `folder`/rounds."""
+    found = locate(dataset, None, store)
+    name, digest = found.manifest.name, board_digest(found.manifest)
+    results = [
+        r for r in read_results(folder, dataset=name).values() if r.verified and r.digest == digest
+    ]
+    if not results:
+        raise TsabenchError(f"{folder} has no verified entry for {found.manifest.label}.")
+    if seed == found.manifest.recipe["seed"]:
+        raise TsabenchError(f"{seed} is the dataset's own seed. A round needs a new one.")
+    tables = _fresh_splits(found, seed, store, worker_count(workers))
+    entries = []
+    for result in results:
+        say(f"Scoring {result.entrant.name} on {result.config}.")
+        fresh, problem = {}, ""
+        try:
+            answers = _answers(found, tables, result.config)
+            again = score_again(result, version_of(result, store), answers, device)
+            fresh = {task: figures.score for task, figures in again.tasks.items()}
+        except TsabenchError as error:  # One dead link must not stop the round.
+            problem = str(error)
+        entries.append(
+            RoundEntry(
+                name=result.entrant.name,
+                config=result.config,
+                sha256=result.submission.sha256,
+                public={task: figures.score for task, figures in result.tasks.items()},
+                fresh=fresh,
+                problem=problem,
+            )
+        )
+    earlier = latest_rounds(folder).get(digest)
+    number = earlier.number + (seed != earlier.seed) if earlier else 1
+    held = Round(dataset=name, digest=digest, number=number, seed=seed, entries=entries)
+    path = folder / "rounds" / f"{name}--{digest[:8]}--{number}.json"
+    write_text(path, held.model_dump_json(indent=1) + "\n")
+    return held, path
+
+
+def _fresh_splits(
+    found: Version, seed: int, store: PathLike | None, workers: int
+) -> dict[str, pa.Table]:
+    from tsabench_hub.generate.rows import RowMaker
+    from tsabench_hub.registry.build.plan import plan_of
+    from tsabench_hub.registry.build.shards import plan_shards, simulate_here
+
+    plan = plan_of(found.manifest, recipe_path(found.manifest.name, store))
+    maker = RowMaker(plan.recipe.model_copy(update={"seed": seed}), plan.grid)
+    shards = [s for s in plan_shards(maker.recipe) if s.split in found.manifest.test_splits]
+    tables = {}
+    with progress("Drawing fresh test rows", len(shards)) as advance:
+        for shard, data in simulate_here(maker, shards, workers):
+            tables[shard] = pa.ipc.open_file(data).read_all()
+            advance()
+    return {
+        split: pa.concat_tables(tables[shard] for shard in shards if shard.split == split)
+        for split in found.manifest.test_splits
+    }
+
+
+def _answers(found: Version, tables: dict[str, pa.Table], config: str) -> Answers:
+    return Answers.of(
+        found,
+        {
+            split: {n: column_array(table[n]) for n in ANSWER_COLUMNS if n in table.column_names}
+            for split, table in tables.items()
+        },
+        lambda: np.concatenate([column_array(t[INPUT_PREFIX + config]) for t in tables.values()]),
+    )

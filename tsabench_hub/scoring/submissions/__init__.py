@@ -1,0 +1,1 @@
+"""The kinds of submission: ONNX models, predictions and selections."""

@@ -1,0 +1,1 @@
+"""Everything that interprets a user's table or PMU record."""

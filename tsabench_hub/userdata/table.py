@@ -1,0 +1,123 @@
+"""A user's table, and its columns as text or as numbers."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from tsabench_hub.support.arrays import Floats, Ints
+from tsabench_hub.support.errors import TsabenchError
+
+PARQUET = (".parquet", ".pq")
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_DECIMAL_COMMA = r"^\s*[+-]?((0|\d{4,}),\d+|\d+,(\d{1,2}|\d{4,}))\s*$"
+_CODE = r"^\s*0\d|^\s*\d{16,}\s*$"  # Digits that a float would change.
+_MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
+
+
+def _is_missing(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.is_in(pc.utf8_lower(text), pa.array(_MISSING))
+
+
+def column_key(title: str) -> str:
+    """A column's title without its letter case and spacing, or brackets around its unit."""
+    plain = re.sub(r"\s*[(\[]([a-z]+)[)\]]$", r" \1", title.strip().casefold())
+    return re.sub(r"[\s-]+", "_", plain.strip())
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns by `column_key`. Those of a CSV file are text until they are asked for."""
+
+    path: Path | str
+    titles: dict[str, str]
+    columns: dict[str, pa.ChunkedArray]
+    lines: Ints | None = None
+    index: pa.ChunkedArray | None = None
+    """An untitled first column, as pandas writes a frame's index."""
+    metadata: Any = None
+    """A Parquet file's own, in which pandas keeps its index."""
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def place(self, row: int) -> str:
+        where = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return f"{self.path}, {where}"
+
+    def text(self, key: str) -> pa.ChunkedArray:
+        """A column as trimmed text, empty where a cell is missing."""
+        try:
+            return pc.utf8_trim_whitespace(self.columns[key].cast(pa.string())).fill_null("")
+        except pa.ArrowException:
+            kind = self.columns[key].type
+            raise TsabenchError(
+                f"{self.path}: '{key}' must hold single values, not {kind}."
+            ) from None
+
+    def holds_lists(self, key: str) -> bool:
+        """Whether each cell of a column is a list, as in Parquet it can be."""
+        kind = self.columns[key].type
+        return bool(pa.types.is_nested(getattr(kind, "storage_type", kind)))
+
+    def holds_words(self, key: str) -> bool:
+        """Whether a column has text and not a single number."""
+        text = self.text(key)
+        numeric = pc.match_substring_regex(pc.replace_substring(text, ",", "."), NUMBER)
+        missing = _is_missing(text)
+        return not pc.any(numeric).as_py() and not pc.all(missing).as_py()
+
+    def typed(self, key: str) -> pa.ChunkedArray | pa.Array:
+        """A column for writing out again: as numbers if nothing is lost by that, else as it is."""
+        column = self.columns[key]
+        if self.lines is None or pc.any(pc.match_substring_regex(column, _CODE)).as_py():
+            return column
+        try:
+            numbers = pa.array(self.numbers(key), from_pandas=True)
+        except TsabenchError:
+            return column
+        whole = not pc.any(pc.match_substring_regex(column, r"[.,]|\d[eE]|\d{16}")).as_py()
+        return numbers.cast(pa.int64()) if whole else numbers
+
+    def numbers(self, key: str) -> Floats:
+        """A column as numbers, NaN where a cell is missing. Decimal commas are understood."""
+        column = self.columns[key]
+        if not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)):
+            given = self.text(key)
+            text = pc.replace_substring(given, "\N{MINUS SIGN}", "-")
+            self._refuse_thousands(key, text)
+            if not pc.any(pc.match_substring(text, ".")).as_py():
+                text = pc.replace_substring(text, ",", ".")
+            missing = _is_missing(text)
+            row = pc.index(pc.or_(missing, pc.match_substring_regex(text, NUMBER)), False).as_py()
+            if row >= 0:
+                raise TsabenchError(
+                    f"{self.place(row)}: {self.titles[key]} must be a plain number, "
+                    f"not '{given[row].as_py()[:40]}'."
+                )
+            column = pc.if_else(missing, None, text)
+        return np.array(column.cast(pa.float64(), safe=False).to_numpy(), float)
+
+    def _refuse_thousands(self, key: str, text: pa.ChunkedArray) -> None:
+        """1,250 is a decimal only beside a sure decimal comma, and 1.250 only beside none."""
+        for mark in ",.":
+            marked = text.filter(pc.match_substring(text, mark))
+            grouped = rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
+            doubtful = pc.all(pc.match_substring_regex(marked, grouped)).as_py()
+            if doubtful and self._has_decimal_commas == (mark == "."):
+                raise TsabenchError(
+                    f"{self.place(pc.index(text, marked[0]).as_py())}: in {self.titles[key]}, is "
+                    f"the '{mark}' of {marked[0]} a decimal mark? Save the file with one kind of "
+                    "decimal mark, and without thousands separators."
+                )
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        texts = (column for column in self.columns.values() if pa.types.is_string(column.type))
+        return any(pc.any(pc.match_substring_regex(t, _DECIMAL_COMMA)).as_py() for t in texts)
