@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from tsabench_hub.signals.decomposition import vmd as vmd
     from tsabench_hub.signals.mmd import mmd_test as mmd_test
     from tsabench_hub.support.errors import TsabenchError as TsabenchError
+    from tsabench_hub.support.extensions import register as register
 
 _MODULES = {
     "TsabenchError": "support.errors",
@@ -46,6 +47,7 @@ _MODULES = {
     "mmd_test": "signals.mmd",
     "prune": "learning.pruning",
     "publish": "registry.hub.publication",
+    "register": "support.extensions",
     "sample_significance": "learning.significance",
     "score": "scoring.harness",
     "simulate": "dynamics.analysis.simulation",
