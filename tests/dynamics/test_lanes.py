@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from support import ROOT, edited
 
+from tsabench_hub import simulate
 from tsabench_hub.dynamics.engine.lanes import LANES, MachineCode, allocate
 from tsabench_hub.dynamics.engine.tracer import Trace
 
@@ -41,24 +42,29 @@ def test_a_signal_cannot_steer_a_branch():
         bool(Trace()["a"] > 0)
 
 
-def test_compiled_code_is_cached_until_a_callee_is_edited(tmp_path):
-    shutil.copytree(
-        ROOT / "tsabench_hub",
-        tmp_path / "tsabench_hub",
-        ignore=shutil.ignore_patterns("__pycache__"),
-    )
-    program = (
-        "import tsabench_hub as t; from tsabench_hub.dynamics.engine.integrator import integrate\n"
-        "run = t.simulate('smib', fault_bus=1, clear_s=0.1)\n"
-        "print(round(run.max_angle_spread_deg, 6), sum(integrate.stats.cache_hits.values()))"
-    )
+PROGRAM = """
+import tsabench_hub as tsa
+from tsabench_hub.dynamics.engine.integrator import integrate
+run = tsa.simulate("smib", fault_bus=1, clear_s=0.1)
+print(round(run.max_angle_spread_deg, 6), sum(integrate.stats.cache_hits.values()))
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Runs `PROGRAM` on a copy of the package, and gives its spread and its cache hits."""
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "tsabench_hub", tmp_path / "tsabench_hub", ignore=ignored)
 
     def run(**settings):
         environment = os.environ | {"TSABENCH_CACHE": str(tmp_path / "cache"), **settings}
-        return subprocess.check_output(
-            [sys.executable, "-Bc", program], cwd=tmp_path, env=environment
-        ).split()
+        command = [sys.executable, "-Bc", PROGRAM]
+        return subprocess.check_output(command, cwd=tmp_path, env=environment).split()
 
+    return run
+
+
+def test_compiled_code_is_cached_until_a_callee_is_edited(run, tmp_path):
     spread, hits = run()
     assert (hits, run()) == (b"0", [spread, b"1"])
     assert run(NUMBA_CPU_NAME="generic") == [spread, b"0"]
@@ -68,3 +74,20 @@ def test_compiled_code_is_cached_until_a_callee_is_edited(tmp_path):
     )
     changed, hits = run()
     assert (changed != spread, hits) == (True, b"0")
+
+
+def test_damaged_compiled_code_is_compiled_again(run, tmp_path):
+    spread, _ = run()
+    damages = [lambda data: b"", lambda data: data[:-9], lambda data: data[:99] + data[:98:-1]]
+    for k, file in enumerate(sorted((tmp_path / "cache").rglob("*.*"))):
+        file.write_bytes(damages[k % 3](file.read_bytes()))
+    assert [run(), run()] == [[spread, b"0"], [spread, b"1"]]
+
+
+def test_it_runs_where_no_folder_can_be_written(run, tmp_path):
+    for folder in [tmp_path, *(path for path in tmp_path.rglob("*") if path.is_dir())]:
+        (folder / "__pycache__").touch()  # Not even root can make a folder under a file.
+    nowhere = str(tmp_path / "__pycache__" / "home")
+    spread, _ = run(TSABENCH_CACHE="", HOME=nowhere, XDG_CACHE_HOME=nowhere)
+    expected = simulate("smib", fault_bus=1, clear_s=0.1).max_angle_spread_deg
+    assert float(spread) == pytest.approx(expected)

@@ -1,13 +1,20 @@
-"""Numba compilation with a disk cache that notices every edit."""
+"""Numba compilation with a disk cache that notices every edit and survives damage."""
 
 import functools
+import hashlib
 import inspect
+import pickle
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
 
+from tsabench_hub.support.cache import read_cached, write_cached
 from tsabench_hub.support.files import cache_root
 from tsabench_hub.support.sources import source_hash
 
@@ -20,21 +27,35 @@ def cache_folder(file: Path) -> Path:
     return cache_root() / f"{file.stem}-{source_hash(file)[:16]}"
 
 
-def compiled(function: Function, **options: Any) -> Function:
-    """Compile `function` on first use, to run without the GIL, and keep the result on disk.
+class _CheckedCache(NullCache):
+    """Takes the place of Numba's own cache.
 
-    Numba keys its cache by its version, the CPU and the function's own file, and so misses an
-    edit to a callee in another file. The folder here is named after its imports too.
+    That one misses an edit to a callee in another file, crashes on a damaged file, and refuses to
+    compile at all where it finds no folder to write to.
     """
-    settings: Any = numba.config
-    previous = settings.CACHE_DIR
-    settings.CACHE_DIR = str(cache_folder(Path(inspect.getfile(function))))
-    try:
-        return cast(
-            Function, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
-        )
-    finally:
-        settings.CACHE_DIR = previous
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def _path(self, arguments: Any, codegen: Any) -> Path:
+        key = repr((arguments, codegen.magic_tuple(), numba.__version__, sys.version))
+        name = f"{self._function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.nbc"
+        return cache_folder(Path(inspect.getfile(self._function))) / name
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        target_context.refresh()
+        data = read_cached(self._path(sig, target_context.codegen()))
+        return CompileResult._rebuild(target_context, *pickle.loads(data)) if data else None
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        write_cached(self._path(sig, cres.codegen), serialize.dumps(cres._reduce()))
+
+
+def compiled(function: Function, **options: Any) -> Function:
+    """Compile `function` on first use, to run without the GIL, and keep the result on disk."""
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher._cache = _CheckedCache(function)
+    return cast(Function, dispatcher)
 
 
 def compiled_sums(function: Function) -> Function:

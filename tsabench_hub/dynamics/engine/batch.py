@@ -1,7 +1,6 @@
 """Runs batches of events on a system, on several cores."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -14,6 +13,7 @@ from tsabench_hub.dynamics.engine.start import Starts
 from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.support.arrays import Complexes, Floats, Ints
 from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.support.threads import thread_pool
 
 NONE = -1
 FAULT_X_PU = 0.001
@@ -123,7 +123,7 @@ def run_batch(
         )
 
     size = min(_LONGEST_SHARE, LANES * math.ceil(max(count, 1) / (LANES * workers)))
-    with ThreadPoolExecutor(workers) as pool:
+    with thread_pool(workers) as pool:
         list(pool.map(run_share, [slice(k, k + size) for k in range(0, count, size)]))
     return results
 

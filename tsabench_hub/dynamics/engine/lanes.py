@@ -5,7 +5,6 @@ each stretch of alike traces becomes one loop over a table of their rows and con
 mix, so a scenario's result does not depend on its lane or its neighbours.
 """
 
-import contextlib
 import hashlib
 import itertools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -20,9 +19,8 @@ from numba.extending import intrinsic
 
 from tsabench_hub.dynamics.engine.tracer import Operation, Trace
 from tsabench_hub.support.arrays import Array, Floats
+from tsabench_hub.support.cache import read_cached, write_cached
 from tsabench_hub.support.compilation import cache_folder
-from tsabench_hub.support.errors import TsabenchError
-from tsabench_hub.support.files import replacing
 
 LANES = 16
 _ALIGNMENT = 64
@@ -76,12 +74,9 @@ class MachineCode:
             key.update(repr([(loop.operations, len(loop.offsets)) for loop in kernel]).encode())
             key.update(b"".join(table.tobytes() for _, *tables in kernel for table in tables))
         path = cache_folder(Path(__file__)) / f"{key.hexdigest()}.o"
-        if path.is_file():
-            code = path.read_bytes()
-        else:
+        if (code := read_cached(path)) is None:
             code = target.emit_object(llvm.parse_assembly(str(_emit_module(loops))))
-            with contextlib.suppress(TsabenchError), replacing(path) as side:
-                side.write_bytes(code)  # A cache that cannot be written only costs time.
+            write_cached(path, code)
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target)
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
