@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tsabench_hub.dynamics.devices.library import known_models
 
-PAGE = Path(__file__).parents[1] / "docs" / "simulator.md"
+PAGE = Path(__file__).parents[1] / "docs" / "models.md"
 _HEADER = "| Model | What it is | Checked against |\n|---|---|---|\n"
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     )
     from tsabench_hub.dynamics.analysis.simulation import simulate as simulate
     from tsabench_hub.grid.load import load_grid as load_grid
+    from tsabench_hub.grid.network import Grid as Grid
     from tsabench_hub.learning.export import export_onnx as export_onnx
     from tsabench_hub.learning.pruning import prune as prune
     from tsabench_hub.learning.significance import sample_significance as sample_significance
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from tsabench_hub.support.extensions import register as register
 
 _MODULES = {
+    "Grid": "grid.network",
     "TsabenchError": "support.errors",
     "augment": "signals.angles",
     "build": "registry.build.builder",

@@ -39,7 +39,7 @@ def response(model, signal, output):
     )
     model.start(unit)
     model.derivatives(unit)
-    assert not any(broken for broken, _ in unit.start.faults)
+    assert not any(broken for broken, _ in unit.start.breaches)
     inputs = [*unit.states, ("v_re", 0) if signal == "voltage" else ("unit", signal)]
     outputs = [*(("rate", state) for state in unit.states), ("unit", output)]
 

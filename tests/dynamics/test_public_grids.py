@@ -32,7 +32,7 @@ def test_a_start_outside_limits_is_refused_until_those_controllers_are_omitted()
     with pytest.raises(TsabenchError, match=r"(?s)3135:NG, SEXS.*5032:W, REPCA1"):
         system_of(public_grid("wecc240-v34")).base_start  # noqa: B018
     chosen = public_grid("wecc240-v34", omit=["3135:ng sexs", "5032:W REPCA1"])
-    assert system_of(chosen).base_start.faults == [[]]
+    assert system_of(chosen).base_start.breaches == [[]]
 
 
 def test_unsupported_models_are_listed_with_their_power_and_go_only_by_choice(tmp_path):

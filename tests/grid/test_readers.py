@@ -32,7 +32,8 @@ def test_ieee39_has_its_published_size_and_load():
     ],
 )
 def test_fields_split_on_commas_and_blanks_but_not_inside_quotes(line, fields, ended):
-    assert split_fields(line) == (fields, ended)
+    split = split_fields(line)
+    assert (split.values, split.comment is not None) == (fields, ended)
 
 
 @pytest.mark.parametrize(

@@ -118,7 +118,7 @@ class RowMaker:
         if not flows:
             return None
         starts = self.bench.system.start(flows, np.array(gains)[:, None])
-        at_rest = np.array([not faults for faults in starts.faults])
+        at_rest = np.array([not breaches for breaches in starts.breaches])
         tally.rejected.update(["start outside a controller's limits"] * int((~at_rest).sum()))
         mva = self.grid.base_mva
         columns = {"total_load_mw": [flow.load_pu.real.sum() * mva for flow in flows]}

@@ -114,7 +114,7 @@ def _clear_obstacles(grid: Grid) -> tuple[Obstacles, Grid]:
     omit = [each.model for each in missing if each.model != NO_MODEL]
     as_load = [NO_MODEL] if any(each.without_source for each in missing) else []
     system = system_of(choosing(omit, as_load))
-    breaches = list(dict.fromkeys(system.start([solve_power_flow(grid)]).faults[0]))
+    breaches = list(dict.fromkeys(system.start([solve_power_flow(grid)]).breaches[0]))
     for unit, model in dict.fromkeys(breach[:2] for breach in breaches):
         if known_models()[model].offers:  # Other models of the unit may depend on it.
             as_load.append(unit)

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
+from typing import Any
 
-from tsabench_hub.grid.network import Grid, Modelling
+from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import as_solved
 from tsabench_hub.grid.psse.dyr import read_dyr
 from tsabench_hub.grid.psse.raw import read_raw
@@ -25,8 +26,8 @@ def load_grid(
     grid: PathLike | Grid,
     dyr: PathLike | None = None,
     *,
-    constant_current: float = 0.0,
-    constant_power: float = 0.0,
+    constant_current: float | None = None,
+    constant_power: float | None = None,
     omit: Iterable[str] = (),
     as_load: Iterable[str] = (),
     stabiliser: str | None = None,
@@ -37,6 +38,9 @@ def load_grid(
     `omit` leaves controllers out, as "MODEL" or "BUS:ID MODEL". `as_load` makes generators negative
     loads: those with a "MODEL", the unit "BUS:ID", or with "NONE" those that have no machine model.
     `stabiliser`, such as "STAB1 20 10 2.5 0.02 0.56 5.4 0.1", is added to each exciter with none.
+
+    A `Grid` keeps its earlier choices: `omit` and `as_load` add to them, and any other option
+    replaces its own earlier value only if it is given.
     """
     if not isinstance(grid, Grid):
         path = Path(grid)
@@ -48,19 +52,38 @@ def load_grid(
             raise unknown("grid", str(grid), built_in_grids())
     if dyr is not None:
         grid = replace(grid, dyr=Path(dyr), records=read_dyr(Path(dyr)))
-    shares = (constant_current, constant_power)
+    earlier = grid.modelling
+    given: dict[str, Any] = {
+        "constant_current": constant_current,
+        "constant_power": constant_power,
+        "stabiliser": stabiliser,
+    }
+    chosen = replace(
+        earlier,
+        omit=_with_names(earlier.omit, omit, "omit"),
+        as_load=_with_names(earlier.as_load, as_load, "as_load"),
+        **{key: value for key, value in given.items() if value is not None},
+    )
+    shares = (chosen.constant_current, chosen.constant_power)
     if not all(isinstance(share, Real) and share >= 0 for share in shares) or sum(shares) > 1:
         raise TsabenchError(
             "The constant-current and constant-power shares are numbers from 0 to 1, "
-            "and at most 1 in all."
+            f"and at most 1 in all. They are {shares[0]!r} and {shares[1]!r}."
         )
-    chosen = Modelling(*shares, _names(omit), _names(as_load), stabiliser)
-    return grid if chosen == Modelling() else replace(grid, modelling=chosen)
+    if not isinstance(chosen.stabiliser, str | None):
+        raise TsabenchError("stabiliser: give the model and its parameters as one string.")
+    return grid if chosen == earlier else replace(grid, modelling=chosen)
 
 
-def _names(given: Iterable[str]) -> tuple[str, ...]:
-    names = [given] if isinstance(given, str) else given
-    return tuple(" ".join(name.upper().split()) for name in names)
+def _with_names(earlier: tuple[str, ...], given: object, option: str) -> tuple[str, ...]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = [] if given is None else [given]
+    names = list(earlier)
+    for name in given:
+        if not isinstance(name, str):
+            raise TsabenchError(f"{option}: {name!r} is not a name, such as 'MODEL' or 'BUS:ID'.")
+        names.append(" ".join(name.upper().split()))
+    return tuple(dict.fromkeys(names))
 
 
 @functools.cache

@@ -34,6 +34,8 @@ def model_of(record: DynamicRecord) -> Model:
     for position, (field, text) in enumerate(zip(fields, record.values, strict=True), 1):
         name = f"parameter {position} ({field.name})"
         value = 0 if field.type is str else parse_number(text, name)
+        if field.type is int and value != int(value):
+            raise TsabenchError(f"{name} must be a whole number, not {value:g}.")
         if field.name in kind.positive and value <= 0:
             raise TsabenchError(f"{name} must be above zero, not {value:g}.")
         if field.name.endswith("_s") and value < 0:

@@ -108,7 +108,7 @@ class Start:
     angle_rad: Value
     """The voltage's angle, not wrapped."""
     current: Complexes
-    faults: list[tuple[Bools, str]] = field(default_factory=list)
+    breaches: list[tuple[Bools, str]] = field(default_factory=list)
     """The points at which a requirement is broken, and how."""
 
 
@@ -144,7 +144,7 @@ class Unit:
 
     def require(self, holds: Value, otherwise: str) -> None:
         """At the start, reject the operating points at which `holds` is false."""
-        self.start.faults.append((~np.asarray(holds), otherwise))
+        self.start.breaches.append((~np.asarray(holds), otherwise))
 
     def voltage(self, bus_number: int = 0) -> tuple[Value, Value]:
         """The real and imaginary voltage at the terminal, or at a remote bus."""

@@ -10,7 +10,9 @@ from tsabench_hub.dynamics.devices.loads.zip_load import ZipLoad
 from tsabench_hub.dynamics.devices.model import Role, Site, Source
 from tsabench_hub.grid.network import DynamicRecord, Grid
 from tsabench_hub.grid.psse.fields import split_fields
-from tsabench_hub.support.errors import TsabenchError, located, unknown
+from tsabench_hub.support.errors import TsabenchError, examples, located, unknown
+from tsabench_hub.support.markup import printable
+from tsabench_hub.support.progress import say
 
 
 def read_sites(grid: Grid) -> list[Site]:
@@ -47,14 +49,25 @@ def read_sites(grid: Grid) -> list[Site]:
         for k, name in enumerate(grid.generator_names)
     ]
     loaded = np.flatnonzero(grid.buses.load_pu.any(axis=1)).tolist() if loads != ZipLoad() else []
-    return sites + [
-        Site(f"load {grid.buses.number[k]}", k, grid.base_mva, 0, loads) for k in loaded
-    ]
+    sites += [Site(f"load {grid.buses.number[k]}", k, grid.base_mva, 0, loads) for k in loaded]
+    _name_the_unused(grid, sites)
+    return sites
+
+
+def _name_the_unused(grid: Grid, sites: list[Site]) -> None:
+    roles = {site.name: {model.role for model in site.controllers} for site in sites}
+    idle = [n for n, has in roles.items() if Role.STABILISER in has and Role.EXCITER not in has]
+    if idle:
+        where = f"{len(idle)} of the generators ({examples(idle)})"
+        say(printable(f"{grid.name}: a stabiliser with no exciter has no effect, at {where}."))
+    shared = grid.modelling.constant_current or grid.modelling.constant_power
+    if shared and not any(isinstance(site.source, ZipLoad) for site in sites):
+        say(printable(f"{grid.name} has no load, so the shares of each load have no effect."))
 
 
 def _added_stabiliser(text: str) -> DynamicRecord:
     with located("stabiliser"):
-        model, *values = split_fields(text.upper())[0] or [""]
+        model, *values = split_fields(text.upper()).values or [""]
         stabilisers = [n for n, kind in known_models().items() if kind.role is Role.STABILISER]
         if model not in stabilisers:
             raise unknown("model", model, stabilisers)

@@ -24,12 +24,12 @@ class Starts:
     """[point, entry]: the admittance matrix, with loads and Norton admittances."""
     nortons: Complexes
     """[point, generator]: each unit's part of the matrix."""
-    faults: list[list["Breach"]]
+    breaches: list[list["Breach"]]
     """For each point, the limits that it starts outside. Such a point is not at rest."""
 
     def __getitem__(self, points: Ints) -> "Starts":
-        faults = [self.faults[k] for k in points]
-        return Starts(self.values[points], self.matrices[points], self.nortons[points], faults)
+        breaches = [self.breaches[k] for k in points]
+        return Starts(self.values[points], self.matrices[points], self.nortons[points], breaches)
 
 
 class Breach(NamedTuple):
@@ -66,7 +66,7 @@ def start_sites(
     memory: dict[Hashable, Any] = defaultdict(float)
     for bus, phasor in enumerate(voltage.T):
         memory["v_re", bus], memory["v_im", bus] = phasor.real, phasor.imag
-    faults: list[list[Breach]] = [[] for _ in flows]
+    breaches: list[list[Breach]] = [[] for _ in flows]
     nortons = np.zeros(generation.shape, complex)
     for site in sites:
         power = -load[:, site.bus] if site.generator is None else generation[:, site.generator]
@@ -79,12 +79,12 @@ def start_sites(
             matrices[:, site.bus] += norton
         for breach, broken in _start_unit(unit):
             for point in np.flatnonzero(np.broadcast_to(broken, len(flows))):
-                faults[point].append(breach)
+                breaches[point].append(breach)
     values = np.zeros((len(flows), len(row)))
     for name, value in memory.items():
         if name in row:
             values[:, row[name]] = value
-    return Starts(values, matrices, nortons, faults)
+    return Starts(values, matrices, nortons, breaches)
 
 
 def _start_unit(unit: Unit) -> Iterator[tuple[Breach, Bools]]:
@@ -101,6 +101,6 @@ def _start_unit(unit: Unit) -> Iterator[tuple[Breach, Bools]]:
         steps.append((model, model.derivatives))
     for model, step in [*steps, (source, source.derivatives)]:
         step(unit)
-        for broken, cause in unit.start.faults:
+        for broken, cause in unit.start.breaches:
             yield Breach(unit.site.name, type(model).__name__, cause), broken
-        unit.start.faults.clear()
+        unit.start.breaches.clear()

@@ -73,8 +73,8 @@ class System:
     def start_at_rest(self, flow: PowerFlow, stabiliser_gain: float = 1.0) -> Starts:
         """One operating point, refused if it lies outside a controller's limits."""
         starts = self.start([flow], stabiliser_gain)
-        if faults := starts.faults[0]:
-            listed = "".join(f"\n  {fault}" for fault in faults)
+        if breaches := starts.breaches[0]:
+            listed = "".join(f"\n  {breach}" for breach in breaches)
             raise TsabenchError(
                 f"{self.grid.dyr}: the grid cannot start at rest:{listed}\n"
                 "Mend the data, or leave the controller out (omit 'BUS:ID MODEL')."

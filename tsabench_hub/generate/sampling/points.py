@@ -28,8 +28,8 @@ def dispatchable_base(system: System) -> PowerFlow:
         moves = way * np.minimum(_TRIED_MOVES[:, None] * np.abs(stored.real), room)
         starts = system.start([replace(base, generation_pu=stored + move) for move in moves])
         reach = np.where(room > 0, end, stored.real)
-        for k, faults in reversed(list(enumerate(starts.faults))):
-            for unit in (base.grid.generator_names.index(fault.unit) for fault in faults):
+        for k, breaches in reversed(list(enumerate(starts.breaches))):
+            for unit in (base.grid.generator_names.index(breach.unit) for breach in breaches):
                 reach[unit] = stored.real[unit] + moves[max(k - 1, 0), unit]
         ends.append(reach)
     limited = replace(units, p_min_pu=ends[0], p_max_pu=ends[1])

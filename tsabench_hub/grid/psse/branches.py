@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tsabench_hub.grid.network import Branches
-from tsabench_hub.grid.psse.sections import Record
+from tsabench_hub.grid.psse.sections import RawRecord
 
 TIE_X_PU = 1e-6
 """Stands in for an impedance of zero. At 1,000 MW it turns the angle by 0.0006 degrees."""
@@ -17,7 +17,7 @@ _WINDING_OUT_OF_SERVICE = {4: 1, 2: 2, 3: 3}
 class Section(NamedTuple):
     """One branch, between bus numbers."""
 
-    record: Record
+    record: RawRecord
     from_bus: int
     to_bus: int
     impedance_pu: complex
@@ -26,16 +26,17 @@ class Section(NamedTuple):
     is_line: bool = False
 
 
-def line(record: Record) -> Section:
+def line(record: RawRecord) -> Section:
     """A line or a switching device. Only a line with an impedance can be faulted in a dataset."""
-    impedance = record.pair("R", "X")
-    is_line = "R" in record.fields and impedance != 0
+    switch = "R" not in record.fields
+    impedance = complex(record.number("R"), record.number("X", 0.0 if switch else None))
+    is_line = not switch and impedance != 0
     return Section(
         record, record.bus("I"), record.bus("J"), impedance, 1, record.pair("GI", "BI"), is_line
     )
 
 
-def two_windings(record: Record, base_kv: dict[int, float], base_mva: float) -> Section:
+def two_windings(record: RawRecord, base_kv: dict[int, float], base_mva: float) -> Section:
     """PSS/E has a ratio on each side of the impedance. The second is moved to the first side."""
     first, second = (_ratio(record, k, base_kv[record.bus(end)]) for k, end in ((1, "I"), (2, "J")))
     impedance = _impedance(record, "12", base_mva) * abs(second) ** 2
@@ -44,7 +45,7 @@ def two_windings(record: Record, base_kv: dict[int, float], base_mva: float) -> 
 
 
 def three_windings(
-    record: Record, star: int, base_kv: dict[int, float], base_mva: float
+    record: RawRecord, star: int, base_kv: dict[int, float], base_mva: float
 ) -> list[Section]:
     """A leg to the bus `star` for each winding that is in service at a bus in `base_kv`."""
     z12, z23, z31 = (_impedance(record, pair, base_mva) for pair in ("12", "23", "31"))
@@ -77,25 +78,25 @@ def to_branches(sections: list[Section], position: dict[int, int]) -> Branches:
     )
 
 
-def _code(record: Record, name: str, most: int) -> int:
+def _code(record: RawRecord, name: str, most: int) -> int:
     if (code := record.number(name, 1)) not in range(1, most + 1):
         raise record.error(f"{name} must be from 1 to {most}, not {code:g}.")
     return int(code)
 
 
-def _in_bus_base(record: Record, kv: float, bus_kv: float) -> float:
+def _in_bus_base(record: RawRecord, kv: float, bus_kv: float) -> float:
     if min(kv, bus_kv) <= 0:
         raise record.error("a winding's voltage in kV needs it and its bus's BASKV above zero.")
     return kv / bus_kv
 
 
-def _rating(record: Record, winding: int, bus_kv: float) -> float:
+def _rating(record: RawRecord, winding: int, bus_kv: float) -> float:
     """A winding's nominal voltage, in per unit of its bus's."""
     rated_kv = record.number(f"NOMV{winding}")
     return _in_bus_base(record, rated_kv, bus_kv) if rated_kv else 1.0
 
 
-def _ratio(record: Record, winding: int, bus_kv: float) -> complex:
+def _ratio(record: RawRecord, winding: int, bus_kv: float) -> complex:
     """CW gives it per unit of the bus's voltage, in kV, or per unit of the winding's."""
     code, name = _code(record, "CW", 3), f"WINDV{winding}"
     if code == 2:
@@ -105,16 +106,17 @@ def _ratio(record: Record, winding: int, bus_kv: float) -> complex:
     return cmath.rect(ratio, math.radians(record.number(f"ANG{winding}")))
 
 
-def _impedance(record: Record, pair: str, base_mva: float) -> complex:
+def _impedance(record: RawRecord, pair: str, base_mva: float) -> complex:
     """CZ gives it on the system base, on the winding's, or as the load loss in W and |Z|."""
-    code, given = _code(record, "CZ", 3), record.pair(f"R{pair}", f"X{pair}")
+    code = _code(record, "CZ", 3)
+    given = complex(record.number(f"R{pair}"), record.number(f"X{pair}", None))
     own_mva = base_mva if code == 1 else record.positive(f"SBASE{pair}", base_mva)
     if code == 3:
         given = _from_loss(record, given.real / 1e6 / own_mva, given.imag)
     return given * base_mva / own_mva
 
 
-def _magnetising(record: Record, bus_kv: float, base_mva: float) -> complex:
+def _magnetising(record: RawRecord, bus_kv: float, base_mva: float) -> complex:
     """CM gives it on the system base, or as the no-load loss in W and the exciting current."""
     given = record.pair("MAG1", "MAG2")
     if _code(record, "CM", 2) == 1 or not given:
@@ -124,7 +126,7 @@ def _magnetising(record: Record, bus_kv: float, base_mva: float) -> complex:
     return own * own_mva / base_mva / _rating(record, 1, bus_kv) ** 2
 
 
-def _from_loss(record: Record, real: float, magnitude: float) -> complex:
+def _from_loss(record: RawRecord, real: float, magnitude: float) -> complex:
     if abs(real) > magnitude:
         raise record.error("the loss in W is more than the given magnitude allows.")
     return complex(real, math.sqrt((magnitude - real) * (magnitude + real)))

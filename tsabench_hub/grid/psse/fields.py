@@ -1,34 +1,61 @@
-"""PSS/E's free format: fields parted by commas or blanks, ended by a slash."""
+"""PSS/E's free format: fields separated by commas or blanks, and ended by a slash."""
 
 import math
 import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
 
 from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.support.files import read_text
 
-LIMIT_MB = 100
+_LIMIT_MB = 100
 _LARGEST = 1e40  # Past single precision, which PSS/E writes. Products of these stay finite.
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[,/]|[^\s,/'"]+|['"]""")
+# PSS/E writes an apostrophe in a name as it is. A quote closes the name only if it is followed by
+# the end of the field, or by a number.
+_CLOSING = r"'(?=\s*(?:[,/]|$)|\s+[-+.\d])"
+_TOKEN_OR_NAME = re.compile(rf"'(?:(?!,\s*').){{0,80}}?{_CLOSING}|{_TOKEN.pattern}")
 
 
-def split_fields(line: str) -> tuple[list[str], bool]:
-    """A line's fields, unquoted and empty where omitted, and whether a slash ended them."""
-    fields: list[str] = []
-    after_comma = False
-    for token in _TOKEN.findall(line):
-        if token == "/":
-            return fields, True
+class Fields(NamedTuple):
+    """One line's fields, unquoted, and empty where they are omitted."""
+
+    values: list[str]
+    comment: str | None
+    """What follows the slash, if there is one."""
+    awaiting: bool
+    """Whether a field is due, so that a comma at the start of the next line would omit it."""
+
+
+def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """A file's lines, without the column headings that PSS/E marks with `@!`."""
+    text = read_text(path, _LIMIT_MB, lossy=True).rstrip("\x1a\r\n")
+    for number, line in enumerate(re.split(r"\r*\n|\r", text), 1):
+        if not line.lstrip().startswith("@!"):
+            yield number, line
+
+
+def split_fields(line: str, awaiting: bool = True, names: bool = False) -> Fields:
+    """Split a line. With `names`, a quoted field may hold apostrophes."""
+    values: list[str] = []
+    for found in (_TOKEN_OR_NAME if names else _TOKEN).finditer(line):
+        if (token := found[0]) == "/":
+            return Fields(values, line[found.end() :], True)
         if token in ("'", '"'):
             raise TsabenchError("a quote is not closed.")
         if token != ",":
-            fields.append(token.strip("'\"").strip())
-        elif after_comma:
-            fields.append("")
-        after_comma = token == ","
-    return fields, False
+            values.append(token.strip("'\"").strip())
+        elif awaiting:
+            values.append("")
+        awaiting = token == ","
+    return Fields(values, None, awaiting)
 
 
 def parse_number(text: str, name: str) -> float:
     """A finite number, in Fortran's spelling too."""
+    if not text:
+        raise TsabenchError(f"{name} is omitted, and it has no default.")
     try:
         value = float(text.upper().replace("D", "E"))
     except ValueError:

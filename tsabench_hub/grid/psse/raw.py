@@ -15,8 +15,10 @@ from tsabench_hub.grid.psse.branches import (
     to_branches,
     two_windings,
 )
-from tsabench_hub.grid.psse.sections import Record, read_sections
+from tsabench_hub.grid.psse.other_formats import naming_other_formats
+from tsabench_hub.grid.psse.sections import RawFile, RawRecord, read_sections
 from tsabench_hub.support.errors import TsabenchError, examples
+from tsabench_hub.support.progress import say
 
 Name = TypeVar("Name")
 _LOAD_BUS, _SWING_BUS, _ISOLATED_BUS = 1, 3, 4
@@ -33,16 +35,25 @@ _NOT_MODELLED = (
 
 def read_raw(path: Path) -> Grid:
     """The equipment that is in service in a file of version 30 to 35."""
-    header, sections = read_sections(path)
+    with naming_other_formats(path, "raw"):
+        file = read_sections(path)
+    return _grid(path, file)
+
+
+def _grid(path: Path, file: RawFile) -> Grid:
+    header, sections = file.header, file.sections
     base_mva = header.positive("SBASE", 100)
     every_bus = _unique("bus", [(record.bus("I"), record) for record in sections["bus"]])
-    buses = {n: bus for n, bus in every_bus.items() if bus.number("IDE", 1) != _ISOLATED_BUS}
+    buses = {n: bus for n, bus in every_bus.items() if _bus_type(bus) != _ISOLATED_BUS}
 
-    def running(section: str, *ends: str) -> list[Record]:
+    def check_bus(record: RawRecord, kind: str, field: str) -> None:
+        if record.bus(field) not in every_bus:
+            raise file.unknown_bus(record, kind, record.bus(field))
+
+    def running(section: str, *ends: str) -> list[RawRecord]:
         for record in sections[section]:
             for end in ends:
-                if record.bus(end) not in every_bus:
-                    raise record.error(f"the {section} is at unknown bus {record.bus(end)}.")
+                check_bus(record, section, end)
         return [
             record
             for record in sections[section]
@@ -54,32 +65,32 @@ def read_raw(path: Path) -> Grid:
     base_kv = {number: bus.number("BASKV") for number, bus in buses.items()}
     branches = [*map(line, running("branch", "I", "J") + running("switching device", "I", "J"))]
     running("transformer", "I", "J")
-    stars: dict[int, Record] = {}
+    stars: dict[int, RawRecord] = {}
     for record in (record for record in sections["transformer"] if record.in_service):
         if record.number("K"):
-            if record.bus("K") not in every_bus:
-                raise record.error(f"the transformer is at unknown bus {record.bus('K')}.")
+            check_bus(record, "transformer", "K")
             stars[star := _FIRST_STAR_BUS + len(stars)] = record
             branches += three_windings(record, star, base_kv, base_mva)
         elif record.bus("I") in buses and record.bus("J") in buses:
             branches.append(two_windings(record, base_kv, base_mva))
     _check_names(branches)
-    # A bus with nothing at it changes no result.
+    # A bus with nothing at it but shunts changes no result.
     used = {end for branch in branches for end in (branch.from_bus, branch.to_bus)}
     used |= {record.bus("I") for record in units + running("load", "I")}
     buses = {number: record for number, record in (buses | stars).items() if number in used}
     position = {number: k for k, number in enumerate(buses)}
-    swing = [n for n, bus in buses.items() if bus.number("IDE", 1) == _SWING_BUS]
+    swing = [n for n, bus in buses.items() if _bus_type(bus) == _SWING_BUS]
     if not swing or all(unit.bus("I") != swing[0] for unit in units):
         raise TsabenchError(f"{path}: there is no swing bus (type 3) with a running generator.")
     if not branches:
         raise TsabenchError(f"{path}: there is no branch in service.")
 
     shunt = np.array([bus.pair("GL", "BL") for bus in buses.values()])
-    for record in running("fixed shunt", "I"):
-        shunt[position[record.bus("I")]] += record.pair("GL", "BL")
-    for record in running("switched shunt", "I"):
-        shunt[position[record.bus("I")]] += 1j * record.number("BINIT")
+    for record in running("fixed shunt", "I") + running("switched shunt", "I"):
+        if record.bus("I") in position:
+            shunt[position[record.bus("I")]] += record.pair("GL", "BL") + 1j * record.number(
+                "BINIT"
+            )
     load = np.zeros((len(buses), 3), complex)
     for record in running("load", "I"):
         # YQ is a susceptance, negative for an inductive load, unlike QL and IQ.
@@ -115,6 +126,11 @@ def read_raw(path: Path) -> Grid:
     _level_ties(grid)
     if cut_off := grid.cut_off_buses():
         raise TsabenchError(f"{path}: bus {examples(cut_off, 8)} is not connected to the rest.")
+    if astray := [u.line for u in units if u.number("IREG") and u.bus("IREG") not in every_bus]:
+        say(
+            f"{path}, line {examples(astray)}: IREG names a bus that the file does not have, "
+            "so the generator regulates its own bus."
+        )
     return grid
 
 
@@ -127,12 +143,21 @@ def _level_ties(grid: Grid) -> None:
         buses.angle_rad[end] = buses.angle_rad[start] - np.angle(tap)
 
 
-def _unit_name(unit: Record) -> str:
+def _bus_type(bus: RawRecord) -> int:
+    """IDE. A minus sign only marks a plant at its reactive limit."""
+    if abs(code := bus.number("IDE", _LOAD_BUS)) not in range(_LOAD_BUS, _ISOLATED_BUS + 1):
+        raise bus.error(
+            f"the bus type IDE must be from 1 to 4, not {code:g}. Does the name need quotes?"
+        )
+    return int(abs(code))
+
+
+def _unit_name(unit: RawRecord) -> str:
     return f"{unit.bus('I')}:{unit.text('ID')}"
 
 
-def _unique(kind: str, named: list[tuple[Name, Record]]) -> dict[Name, Record]:
-    found: dict[Name, Record] = {}
+def _unique(kind: str, named: list[tuple[Name, RawRecord]]) -> dict[Name, RawRecord]:
+    found: dict[Name, RawRecord] = {}
     for name, record in named:
         if found.setdefault(name, record) is not record:
             raise record.error(f"{kind} {name} was already given on line {found[name].line}.")
@@ -141,24 +166,24 @@ def _unique(kind: str, named: list[tuple[Name, Record]]) -> dict[Name, Record]:
 
 def _refuse_unsupported(
     path: Path,
-    sections: dict[str, list[Record]],
-    buses: dict[int, Record],
-    units: list[Record],
+    sections: dict[str, list[RawRecord]],
+    buses: dict[int, RawRecord],
+    units: list[RawRecord],
 ) -> None:
     found: dict[str, list[int]] = defaultdict(list)
 
-    def refuse(record: Record, what: str, condition: object) -> None:
+    def refuse(record: RawRecord, what: str, condition: object) -> None:
         if condition:
             found[what].append(record.line)
 
     for section in _NOT_MODELLED:
         for record in sections[section]:
             refuse(record, section, record.in_service)
-    swings = [bus for bus in buses.values() if bus.number("IDE", 1) == _SWING_BUS]
+    swings = [bus for bus in buses.values() if _bus_type(bus) == _SWING_BUS]
     for bus in swings[1:]:
         refuse(bus, "more than one swing bus", True)
     for unit in units:
-        bus_type = buses[unit.bus("I")].number("IDE", 1)
+        bus_type = _bus_type(buses[unit.bus("I")])
         refuse(unit, "generator on a type 1 bus", bus_type == _LOAD_BUS)
         refuse(unit, "step-up transformer in a generator record (RT, XT)", unit.pair("RT", "XT"))
         refuse(unit, "wind machine's reactive mode (WMOD 2 or 3)", unit.number("WMOD") > 1)
@@ -172,7 +197,7 @@ def _refuse_unsupported(
         raise TsabenchError(f"{path}: these would change the result and are not supported:{listed}")
 
 
-def _generators(units: list[Record], position: dict[int, int], base_mva: float) -> Generators:
+def _generators(units: list[RawRecord], position: dict[int, int], base_mva: float) -> Generators:
     def power(name: str, default: float) -> np.ndarray:
         return np.array([unit.number(name, default) for unit in units]) / base_mva
 

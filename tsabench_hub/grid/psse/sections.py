@@ -1,18 +1,22 @@
 """Splits a PSS/E raw file into sections of records with named fields."""
 
-import itertools
-from collections import defaultdict
-from collections.abc import Iterator
+import re
+from collections import defaultdict, deque
 from dataclasses import dataclass
+from itertools import chain, islice, repeat
 from pathlib import Path
+from typing import NamedTuple
 
-from tsabench_hub.grid.psse.fields import LIMIT_MB, parse_number, split_fields
+from tsabench_hub.grid.psse.fields import numbered_lines, parse_number, split_fields
 from tsabench_hub.support.errors import TsabenchError, located
-from tsabench_hub.support.files import read_text
 
 VERSIONS = range(30, 36)
 _HEADER = "IC SBASE REV XFRRAT NXFRAT BASFRQ"
 _OPTIONAL = ("GNE device", "induction machine")
+_LABELS = ("zone", "inter-area transfer", "owner")
+_MOST_NUMBERS_IN_A_LABEL = 4
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([DE][-+]?\d+)?", re.IGNORECASE)
+_BUS_NUMBER = re.compile(r"-?[1-9]\d*")
 
 
 def _layouts(version: int) -> dict[str, list[str]]:
@@ -37,10 +41,10 @@ def _layouts(version: int) -> dict[str, list[str]]:
             *windings,
         ],
         "area": [""],
-        "two-terminal DC line": ["- STATUS", "", ""],
+        "two-terminal DC line": ["- MDC", "", ""],
         "VSC DC line": ["- STATUS", "", ""],
         "impedance correction table": [""],
-        "multi-terminal DC line": ["- NCONV NDCBS NDCLN STATUS"],
+        "multi-terminal DC line": ["- NCONV NDCBS NDCLN MDC"],
         "multi-section line": [""],
         "zone": [""],
         "inter-area transfer": [""],
@@ -61,7 +65,7 @@ def _layouts(version: int) -> dict[str, list[str]]:
 
 
 @dataclass(frozen=True)
-class Record:
+class RawRecord:
     """One record's fields, and where it stands."""
 
     path: Path
@@ -100,77 +104,132 @@ class Record:
 
     @property
     def in_service(self) -> bool:
+        if "MDC" in self.fields:  # A DC line is blocked by default.
+            return self.number("MDC") != 0
         return self.number("STATUS", 1) != 0
 
 
-def read_sections(path: Path) -> tuple[Record, dict[str, list[Record]]]:
-    """The file's header and the records of each section."""
-    if path.suffix.lower() == ".dyr":
-        raise TsabenchError(f"{path}: the grid is the raw file, and the dyr file goes beside it.")
-    if path.suffix.lower() == ".sav":
-        raise TsabenchError(
-            f"{path}: a .sav is PSS/E's own binary. In PSS/E, solve the case and choose File, "
-            "Save, Power Flow Raw Data, as version 35 or 33. Save the Dynamics Model Data too."
-        )
-    numbered = list(enumerate(read_text(path, LIMIT_MB, lossy=True).splitlines(), 1))
-    numbered = [(n, line) for n, line in numbered if not line.lstrip().startswith("@!")]
+class RawFile(NamedTuple):
+    """A file's header, its two title lines by line number, and the records of each section."""
+
+    header: RawRecord
+    titles: list[tuple[int, str]]
+    sections: dict[str, list[RawRecord]]
+
+    def unknown_bus(self, record: RawRecord, kind: str, bus: int) -> TsabenchError:
+        """The error for equipment at a bus that the file lacks, or that was read as a title."""
+        for number, title in self.titles:
+            if re.match(rf"\s*{bus}(\s*,|\s+['\"])", title):
+                return TsabenchError(
+                    f"{record.path}, line {number}: a title line is missing, so bus {bus} was "
+                    "read as one. Two title lines, which may be blank, must follow the header."
+                )
+        return record.error(f"the {kind} is at unknown bus {bus}.")
+
+
+class _Lines:
+    """The lines of a file's data, split into fields as they are taken."""
+
+    def __init__(self, path: Path, numbered: list[tuple[int, str]]) -> None:
+        self.path, self._left = path, deque(numbered)
+        self._split: dict[int, list[str]] = {}
+
+    def peek(self, skip: int = 0) -> list[str]:
+        """The fields of the next line that has any, past `skip` lines. Empty at the file's end."""
+        return next(filter(None, map(self._fields, islice(self._left, skip, None))), [])
+
+    def take(self, even_if_empty: bool = False) -> tuple[int, list[str]]:
+        while self._left:
+            line = self._left.popleft()
+            if (fields := self._fields(line)) or even_if_empty:
+                return line[0], fields
+        raise TsabenchError(f"{self.path}: the file ends inside a record.")
+
+    def _fields(self, line: tuple[int, str]) -> list[str]:
+        number, text = line
+        if number not in self._split:
+            with located(f"{self.path}, line {number}"):
+                self._split[number] = split_fields(text, names=True).values
+        return self._split[number]
+
+
+def read_sections(path: Path) -> RawFile:
+    """Split a file of a version that we know."""
+    numbered = list(numbered_lines(path))
     start = next((k for k, (_, line) in enumerate(numbered) if line.strip()), None)
     if start is None:
         raise TsabenchError(f"{path}: the file is empty.")
-    header = _record(path, _split(path, numbered[start : start + 1]), [_HEADER])
-    version = header.fields.get("REV", "")
+    header = _named(path, [_HEADER], [_Lines(path, [numbered[start]]).take(even_if_empty=True)])
+    version = header.fields["REV"]
     if version not in map(str, VERSIONS):
-        if header.fields.get("SBASE", "")[:1].isalpha():
-            raise header.error("this looks like a dyr file. The raw file comes first.")
         found = f"is version {version}" if version.isdigit() else "gives no version"
         raise header.error(
             f"the header {found}. Export the case from PSS/E as a raw file of version 35 or 33."
         )
-    lines = _split(path, numbered[start + 3 :])  # Two title lines follow the header.
+    lines = _Lines(path, numbered[start + 3 :])
     if int(version) >= 34:  # Solver settings may come first, ended as a section is.
-        lines = itertools.dropwhile(lambda line: line[1][0][:1].isalpha(), lines)
-        first = list(itertools.islice(lines, 1))
-        lines = itertools.chain([line for line in first if line[1][0] != "0"], lines)
-    sections: dict[str, list[Record]] = defaultdict(list)
-    for name, layout in _layouts(int(version)).items():
-        for number, fields in lines:
+        while "".join(lines.peek()[:1])[:1].isalpha():
+            lines.take()
+        if lines.peek()[:1] == ["0"]:
+            lines.take()
+    elif "".join(lines.peek()[:1])[:1].isalpha():
+        raise TsabenchError(
+            f"{path}, line {lines.take()[0]}: the first bus must be here. "
+            "Only two title lines may follow the header."
+        )
+    return RawFile(header, numbered[start + 1 : start + 3], _sections(lines, int(version)))
+
+
+def _sections(lines: _Lines, version: int) -> dict[str, list[RawRecord]]:
+    sections: dict[str, list[RawRecord]] = defaultdict(list)
+    for name, layout in _layouts(version).items():
+        while lines.peek():
+            number, fields = lines.take()
             if fields[0].upper() == "Q":
-                return header, sections
+                return sections
             if fields[0] == "0":
                 break
-            two_windings = name == "transformer" and fields[2:3] in ([], [""], ["0"])
-            record = _record(path, lines, layout[:-1] if two_windings else layout, (number, fields))
-            further = sum(record.number(count) for count in ("NCONV", "NDCBS", "NDCLN"))
-            _record(path, lines, [""] * int(min(further, 99)))
-            sections[name].append(record)
+            sections[name].append(_record(lines, name, layout, (number, fields)))
         else:
             if name not in _OPTIONAL:  # A file cut short would lose equipment without a word.
-                raise TsabenchError(f"{path}: the file ends inside the {name} data.")
-    return header, sections
-
-
-def _split(path: Path, numbered: list[tuple[int, str]]) -> Iterator[tuple[int, list[str]]]:
-    for number, line in numbered:
-        with located(f"{path}, line {number}"):
-            fields, _ = split_fields(line)
-        if fields:
-            yield number, fields
+                raise TsabenchError(f"{lines.path}: the file ends inside the {name} data.")
+    return sections
 
 
 def _record(
-    path: Path,
-    lines: Iterator[tuple[int, list[str]]],
-    layout: list[str],
-    first: tuple[int, list[str]] | None = None,
-) -> Record:
-    taken = [first] if first else []
-    while len(taken) < len(layout):
-        if (line := next(lines, None)) is None:
-            raise TsabenchError(f"{path}: the file ends inside a record.")
-        taken.append(line)
-    named = {
-        name: field
-        for names, (_, fields) in zip(layout, taken, strict=True)
-        for name, field in zip(names.split(), fields, strict=False)
-    }
-    return Record(path, taken[0][0] if taken else 0, named)
+    lines: _Lines, section: str, layout: list[str], first: tuple[int, list[str]]
+) -> RawRecord:
+    """The record that begins with the line `first`."""
+    record = _named(lines.path, layout[:1], [first])
+    if section in _LABELS and sum(map(_is_number, first[1])) > _MOST_NUMBERS_IN_A_LABEL:
+        raise record.error(
+            f"this is not {section} data, which is due here. "
+            "Is the 0 that ends an earlier section missing, or the header's version wrong?"
+        )
+    if section == "transformer" and not record.number("K"):
+        layout = layout[:-1]
+    if len(layout) > 1:
+        # An empty line omits all its fields, unless the record would then end too early.
+        counted = section == "transformer" and _follows_a_transformer(lines.peek(len(layout) - 1))
+        record = _named(lines.path, layout, [first, *(lines.take(counted) for _ in layout[1:])])
+    if section == "multi-terminal DC line":
+        for _ in range(int(sum(map(record.number, ("NCONV", "NDCBS", "NDCLN"))))):
+            lines.take()
+    return record
+
+
+def _is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
+def _follows_a_transformer(fields: list[str]) -> bool:
+    """Whether a line is the first of a transformer, or ends their section."""
+    ends = [text for text in fields[:2] if _BUS_NUMBER.fullmatch(text)]
+    return len(ends) == 2 or fields[:1] in (["0"], ["Q"], ["q"])
+
+
+def _named(path: Path, layout: list[str], lines: list[tuple[int, list[str]]]) -> RawRecord:
+    named: dict[str, str] = {}
+    for names, (_, fields) in zip(layout, lines, strict=True):
+        named.update(zip(names.split(), chain(fields, repeat("")), strict=False))
+    return RawRecord(path, lines[0][0], named)
