@@ -6,7 +6,7 @@ import pytest
 from support import ROOT, cli_json
 
 import tsabench_hub as tsa
-from tsabench_hub.scoring.results.result import read_results
+from tsabench_hub.scoring.results.folders import read_results
 from tsabench_hub.scoring.results.rounds import latest_rounds
 
 

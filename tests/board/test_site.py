@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hub_standin import Repository
 from markdown_it import MarkdownIt
 from playwright.sync_api import expect, sync_playwright
-from support import cli_error, cli_json
+from support import ROOT, cli_error, cli_json
 
 import tsabench_hub as tsa
 from tsabench_hub.scoring.results.result import Entrant
@@ -139,10 +140,13 @@ def test_light_and_dark_both_have_contrast(page):
         assert sign * (brightness("backgroundColor") - brightness("color")) > 180
 
 
-def test_someone_elses_page_is_not_written_over(results, tmp_path):
-    (tmp_path / "index.html").write_text("mine")
-    assert "another page" in cli_error("leaderboard", "--results", results, "--out", tmp_path)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+@pytest.mark.parametrize("name", ["index.html", "LEADERBOARD.md", "tiny-v1-snapshot-status.csv"])
+def test_someone_elses_file_is_not_written_over(results, tmp_path, name):
+    (tmp_path / name).write_text("# Leaderboard of mine")
+    assert f"{name} is another page" in cli_error(
+        "leaderboard", "--results", results, "--out", tmp_path
+    )
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["# Leaderboard of mine"]
 
 
 def test_the_site_goes_to_a_static_space_that_is_private_by_default(hub, results, site):
@@ -152,3 +156,41 @@ def test_the_site_goes_to_a_static_space_that_is_private_by_default(hub, results
     assert (files["index.html"], b"sdk: static" in files["README.md"]) == (site.read_bytes(), True)
     assert not cli_json(*command, "lab/open", "--public")["private"]
     assert "Pass --public" in cli_error(*command, "lab/open")
+
+
+STARTER = {
+    "index.html": b"<h1>Welcome to your static Space!</h1><p>You can modify this app directly</p>",
+    "README.md": b"---\nsdk: static\n---\n\nCheck out the configuration reference at https://x\n",
+    "style.css": b"body {}",
+}
+
+
+@pytest.fixture
+def space(hub):
+    hub.repos["lab/board"] = Repository(private=True)
+    return hub.repos["lab/board"]
+
+
+@pytest.mark.parametrize(
+    "own",
+    [{"index.html": b"<h1>Our lab</h1>"}, {"README.md": b"# Ours"}, {"LEADERBOARD.md": b"# Ours"}],
+)
+def test_a_space_with_other_content_is_not_written_over(space, results, tmp_path, own):
+    space.commit(STARTER | own)
+    words = ["--results", results, "--out", tmp_path, "--publish", "lab/board"]
+    assert "has other content" in cli_error("leaderboard", *words)
+    assert space.files() == STARTER | own
+
+
+def test_publishing_again_removes_only_our_own_stale_tables(space, results, tmp_path):
+    space.commit(STARTER)
+    words = ["--out", tmp_path, "--publish", "lab/board"]
+    cli_json("leaderboard", "--results", results, *words)
+    added = {"data.csv": b"a,b", "README.md": space.files()["README.md"] + b"Our notes."}
+    space.commit(space.files() | added)
+    cli_json("leaderboard", "--results", ROOT / "tests/stored/results", *words)
+    assert added.items() < space.files().items()
+    tables = {name for name in space.files() if name.endswith(".csv")}
+    assert tables == {"data.csv", "stored-v1-snapshot-status.csv"}
+    space.commit(space.files() | {"tiny-v1-snapshot-status.csv": b"mine"})
+    assert "has its own tiny-v1" in cli_error("leaderboard", "--results", results, *words)

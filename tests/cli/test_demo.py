@@ -15,8 +15,8 @@ from tsabench_hub.registry.release.identity import agreement
 from tsabench_hub.registry.release.references import reference_manifest
 from tsabench_hub.registry.release.versions import changed_keys
 from tsabench_hub.scoring.baselines import shipped_baselines
+from tsabench_hub.scoring.results.folders import package_results, read_results
 from tsabench_hub.scoring.results.ranks import make_boards
-from tsabench_hub.scoring.results.result import package_results, read_results
 from tsabench_hub.support.files import sha256
 
 

@@ -20,7 +20,7 @@ from support import ROOT, SPARE, cli, cli_error, cli_json, write_recipe
 
 import tsabench_hub as tsa
 from tsabench_hub.scoring.baselines import shipped_baselines
-from tsabench_hub.scoring.results.result import Entrant, read_result
+from tsabench_hub.scoring.results.result import Entrant, Result
 
 ENTRY = ["--dataset", "tiny", "--authors", "A lab"]
 
@@ -101,7 +101,7 @@ def test_an_edited_result_fails_the_check(model, url, edit, message):
 
 def test_a_failing_result_hides_neither_the_good_nor_the_bad_after_it(model):
     first, good, last = (submit(shutil.copy(model, "m.onnx"), name) for name in "abc")
-    read_result(first).model_copy(update={"digest": "0" * 64}).save(first)
+    Result.read(first).model_copy(update={"digest": "0" * 64}).save(first)
     last.write_text("{")
     done = cli("check", first, good, last)
     assert (done.exit_code, done.stdout) == (2, f"{good}: every figure holds.\n")
@@ -164,7 +164,7 @@ def test_tracks_rank_apart_ties_share_a_rank_and_predictions_have_none(model, tr
 
 
 def test_a_board_refuses_a_result_with_another_digest(model):
-    result = read_result(submit(model, "a"))
+    result = Result.read(submit(model, "a"))
     result.model_copy(update={"digest": "0" * 64, "entrant": Entrant(name="z")}).save(
         "leaderboard/z.json"
     )
@@ -177,7 +177,7 @@ def test_a_board_refuses_a_result_with_another_digest(model):
 def test_a_fresh_round_exposes_a_model_that_learned_the_test_rows(truth):
     x = np.stack(truth["x"])
     tsa.export_onnx(KNeighborsClassifier(1).fit(x, truth["label"]), "cheat.onnx", x)
-    assert read_result(submit("cheat.onnx", "cheat")).score == 1
+    assert Result.read(submit("cheat.onnx", "cheat")).score == 1
     (honest,) = cli_json("baselines", "logistic", "--dataset", "tiny", "--config", "snapshot")
     assert cli("check", honest).exit_code == 0
     held = cli_json("round", "--dataset", "tiny", "--seed", 123)

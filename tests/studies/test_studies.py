@@ -36,6 +36,29 @@ def test_a_wrong_name_or_another_projects_page_is_refused(tmp_path):
     assert "is another page" in cli_error("study", "mmd", "--out", tmp_path)
 
 
+@pytest.mark.parametrize("name", ["mmd.csv", "mmd.png", "mmd.json"])
+def test_a_study_replaces_no_file_of_the_users(tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    refusal = cli_error("study", "score-map", "mmd", "--quick", "--out", tmp_path)
+    assert f"{name} is not from an earlier study" in refusal
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["{}"]
+
+
+def test_a_study_runs_again_beside_the_users_files(tmp_path):
+    (tmp_path / "mmd.json").write_text("{}")
+    first, again = (cli_json("study", "score-map", "--quick", "--out", tmp_path) for _ in "12")
+    assert (first, (tmp_path / "mmd.json").read_text()) == (again, "{}")
+
+
+def test_a_study_trains_on_the_device_that_it_is_given(tmp_path, monkeypatch):
+    # With a GPU on offer that is not there, training fails unless it stays on the CPU.
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("meta"))
+    monkeypatch.setattr(torch.accelerator, "device_count", lambda: 1)
+    words = ["study", "vmd-pairings", "--quick", "--out", tmp_path, "--device"]
+    assert cli_json(*words, "cpu")["studies"][0]["findings"]
+    assert "no device 'gpu' here" in cli_error(*words, "gpu")
+
+
 def test_the_committed_page_holds_every_study_at_the_papers_size():
     page = (ROOT / "docs/papers/README.md").read_text(encoding="utf-8")
     assert page == render_page(ROOT / "docs/papers")

@@ -14,7 +14,8 @@ from tsabench_hub.support.files import PathLike, write_text
 from tsabench_hub.support.templates import templates
 
 PAGE, TABLE = "index.html", "LEADERBOARD.md"
-_MARK = '<meta name="generator" content="TSABench Hub">'
+_MARKS = ('<meta name="generator" content="TSABench Hub">', text.NOTICE, ",".join(text.CSV_TITLES))
+_MARKED_WITHIN_BYTES = 500
 
 
 def render_site(boards: list[Board], rounds: dict[str, Round]) -> dict[str, str]:
@@ -37,11 +38,20 @@ def render_site(boards: list[Board], rounds: dict[str, Round]) -> dict[str, str]
     return {**tables, TABLE: text.markdown(boards, rounds), PAGE: page}
 
 
+def is_generated(content: bytes) -> bool:
+    """Whether a file starts as those of `render_site` do."""
+    return any(mark.encode() in content[:_MARKED_WITHIN_BYTES] for mark in _MARKS)
+
+
 def write_site(files: dict[str, str], folder: PathLike) -> Path:
-    """Write the files, and return the page's path. Someone else's page is not written over."""
+    """Write the files, and return the page's path. Only an earlier site's files are replaced."""
     page = Path(folder).absolute() / PAGE
-    if page.is_file() and _MARK.encode() not in page.read_bytes():
-        raise TsabenchError(f"{page} is another page. Choose another folder with --out.")
+    for path in map(page.with_name, files):
+        if path.exists() and not (path.is_file() and is_generated(path.read_bytes())):
+            raise TsabenchError(
+                f"{path} is another page or file, which would be replaced. "
+                "Choose another folder with --out."
+            )
     for name, content in files.items():
         write_text(page.with_name(name), content)
     return page

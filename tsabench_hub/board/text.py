@@ -11,6 +11,8 @@ from tsabench_hub.scoring.results.rounds import Round
 from tsabench_hub.scoring.tasks.task import TASKS, TaskName
 from tsabench_hub.support.markup import markdown_text, printable, spreadsheet_text
 
+NOTICE = "`tsabench leaderboard` writes this page."
+CSV_TITLES = ("track", "rank", "name", "authors", "verified")
 RANK_RULE = (
     "An entry's rank is one more than the number of verified entries that beat it in at least "
     "97.5% of 1,000 shared bootstrap draws, so entries that cannot be told apart share a rank. "
@@ -58,7 +60,7 @@ def markdown_table(table: list[list[str]]) -> str:
 
 def markdown(boards: list[Board], rounds: dict[str, Round]) -> str:
     """Every board on one page."""
-    parts = [f"# Leaderboard\n\n`tsabench leaderboard` writes this page. {RANK_RULE}\n"]
+    parts = [f"# Leaderboard\n\n{NOTICE} {RANK_RULE}\n"]
     for board in boards:
         parts.append(
             f"## `{board.dataset}` v{board.major}, `{board.config}`: {board.task}\n\n"
@@ -82,7 +84,7 @@ def csv_text(board: Board, rounds: dict[str, Round]) -> str:
         "latency_ms",
         "round_drop",
     ]
-    writer.writerow(["track", "rank", "name", "authors", "verified", *figures])
+    writer.writerow([*CSV_TITLES, *figures])
     for track in board.tracks:
         for line in lines(board, track, rounds):
             row, result = line.row, line.row.result

@@ -51,9 +51,9 @@ def submit(file: Path, as_json: bool, **entry: Any) -> None:
     if as_json:
         print_json({"path": path})
         return
-    from tsabench_hub.scoring.results.result import read_result
+    from tsabench_hub.scoring.results.result import Result
 
-    result, confirm = read_result(path), ["tsabench", "check", str(path)]
+    result, confirm = Result.read(path), ["tsabench", "check", str(path)]
     if not entry["url"] and not file.resolve().is_relative_to(Path.cwd().resolve()):
         confirm += ["--file", str(file)]
     click.echo(f"Scored: {result.in_words}")
@@ -117,6 +117,7 @@ def print_boards(boards: "list[Board]", rounds: Any, most: int = 10) -> None:
     "--publish", "space", metavar="OWNER/NAME", help="Also put it on a static Hugging Face Space."
 )
 @click.option("--public", is_flag=True, help="Let anyone see that Space.")
+@store_option
 @json_option
 def leaderboard(
     dataset: str | None,
@@ -124,16 +125,17 @@ def leaderboard(
     out: Path,
     space: str | None,
     public: bool,
+    store: Path | None,
     as_json: bool,
 ) -> None:
     """Render the results as a table and a static site."""
     from tsabench_hub.board.site import render_site, write_site
+    from tsabench_hub.scoring.results.folders import read_results, results_folders
     from tsabench_hub.scoring.results.ranks import make_boards
-    from tsabench_hub.scoring.results.result import read_results, results_folders
     from tsabench_hub.scoring.results.rounds import latest_rounds
 
     folders = results_folders(results)
-    boards, rounds = make_boards(read_results(*folders)), latest_rounds(*folders)
+    boards, rounds = make_boards(read_results(*folders), store), latest_rounds(*folders)
     if not boards:
         raise tsa.TsabenchError(f"{folders[-1]} has no results. Add one with tsabench submit.")
     chosen = [board for board in boards if dataset in (None, board.dataset)]

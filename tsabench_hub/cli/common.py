@@ -31,7 +31,10 @@ workers_option = click.option(
     "--workers", type=click.IntRange(1, 1024), metavar="N", help="Cores to use. [default: all]"
 )
 device_option = click.option(
-    "--device", default="auto", show_default=True, help="cpu, cuda, mps, or a GPU if there is one."
+    "--device",
+    default="auto",
+    show_default=True,
+    help="Where to train: cpu, cuda or mps. auto takes a GPU if there is one.",
 )
 seed_option = click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N")
 

@@ -30,13 +30,13 @@ def demo(store: Path | None, workers: int | None, device: str, as_json: bool) ->
     from tsabench_hub.registry.store import store_folder
     from tsabench_hub.scoring.results.ranks import make_boards
     from tsabench_hub.scoring.results.regeneration import regenerate
-    from tsabench_hub.scoring.results.result import read_result
+    from tsabench_hub.scoring.results.result import Result
 
     choose_device(device)
     folder = tsa.build(DATASET, store=store, workers=workers)
     out = store_folder(store) / "demo"
     paths = regenerate(_BASELINES, DATASET, CONFIG, out / "results", store, device)
-    results = {path: read_result(path) for path in paths}
+    results = {path: Result.read(path) for path in paths}
     boards = make_boards(results)
     page = write_site(render_site(boards, {}), out / "site")
     if as_json:

@@ -14,6 +14,7 @@ from tsabench_hub.cli.demo import demo
 from tsabench_hub.cli.init import init
 from tsabench_hub.cli.study import study
 from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.support.interruption import interruptible
 
 _SECTIONS = {
     "Start here": [demo],
@@ -27,6 +28,10 @@ _SECTIONS = {
 
 
 class _Commands(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        with interruptible():
+            return super().__call__(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

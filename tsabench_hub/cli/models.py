@@ -15,6 +15,7 @@ from tsabench_hub.cli.common import (
     print_table,
     seed_option,
 )
+from tsabench_hub.support.files import check_outputs
 
 if TYPE_CHECKING:
     from tsabench_hub.scoring.results.result import Result
@@ -67,6 +68,7 @@ def train(
         raise tsa.TsabenchError(
             f"{out}: the model's file must end in .onnx, or a selection's .csv."
         )
+    check_outputs([out], [path])
     from tsabench_hub.learning.training import choose_device
 
     choose_device(device)
@@ -146,8 +148,8 @@ def score(
 
 def _report(result: "Result", folder: Path | None, form: str) -> None:
     from tsabench_hub.board import text
+    from tsabench_hub.scoring.results.folders import read_results, results_folders
     from tsabench_hub.scoring.results.ranks import standing
-    from tsabench_hub.scoring.results.result import read_results, results_folders
 
     if form == "latex":
         click.echo(text.latex(result))

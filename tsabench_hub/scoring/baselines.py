@@ -2,7 +2,6 @@
 
 import contextlib
 import runpy
-import tempfile
 from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
@@ -15,6 +14,7 @@ from tsabench_hub.scoring.harness import score_on
 from tsabench_hub.scoring.results.result import Entrant, Result
 from tsabench_hub.support.errors import TsabenchError, unknown
 from tsabench_hub.support.files import existing_file, sha256
+from tsabench_hub.support.interruption import temporary_folder
 
 if TYPE_CHECKING:
     from tsabench_hub.learning.problem import Problem
@@ -28,13 +28,16 @@ def shipped_baselines() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("[a-z]*.py"))}
 
 
-def baseline_file(name: str) -> Path:
-    """One of ours by name, or a user's file."""
-    if name.lower().endswith(".py"):
-        return existing_file(name, 10)
+def shipped_file(name: str) -> Path:
+    """One of ours by name."""
     if (key := name.lower().replace("-", "_")) not in shipped_baselines():
         raise unknown("baseline", name, list(shipped_baselines()))
     return shipped_baselines()[key]
+
+
+def baseline_file(name: str) -> Path:
+    """One of ours by name, or a user's file."""
+    return existing_file(name, 10) if name.lower().endswith(".py") else shipped_file(name)
 
 
 def load_baseline(path: Path) -> tuple[Callable[[Any], Any], str]:
@@ -87,16 +90,15 @@ def score_baseline(
     """Train one of our baselines and score it, through its ONNX form if it has one."""
     from tsabench_hub.learning.export import NoOnnxFormError, export_onnx
 
-    if name not in shipped_baselines():  # A result must never name a file to run.
-        raise unknown("baseline", name, list(shipped_baselines()))
-    path = shipped_baselines()[name]
+    path = shipped_file(name)  # A result must never name a file to run.
+    name = path.stem
     model, example = train(path, found, config, seed, device)
-    with tempfile.TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         with contextlib.suppress(NoOnnxFormError):
             model = (
                 model
                 if hasattr(model, "iloc")
-                else export_onnx(model, Path(folder) / "model.onnx", example)
+                else export_onnx(model, folder / "model.onnx", example)
             )
         result = score_on(model, found, config, answers or read_answers(found, config))
     source = {"kind": "baseline", "location": name, "sha256": sha256(path), "seed": seed}

@@ -68,7 +68,7 @@ def score_on(
     latency_ms = None
     if kind != "predictions":
         outputs, latency_ms = _run_model(path or model, answers, list(tasks), limits)
-    elif not is_selection(table := as_table(model, ["id"])):
+    elif not is_selection(table := as_table(model, ["id"]), answers):
         outputs = read_predictions(table, answers.columns["id"], list(tasks))
     else:
         kind = "selection"

@@ -62,6 +62,7 @@ def _scores(lab: Lab, x: Array, labels: Array, seed: int) -> Floats:
             cross_entropy,
             brier,
             epochs=_EPOCHS,
+            device=lab.device,
             batch_size=_BATCH,
             learning_rate=_LEARNING_RATE,
         )

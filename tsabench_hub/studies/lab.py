@@ -54,8 +54,10 @@ QUICK = Size("quick", "tsa-ieee39-mini", 256, 2, 6, 4, 2, 48, 2, 5)
 class Lab:
     """One size's data, with probes that are trained once however many studies use them."""
 
-    def __init__(self, size: Size, store: PathLike | None, workers: int) -> None:
-        self.size, self.store, self.workers = size, store, workers
+    def __init__(
+        self, size: Size, store: PathLike | None, workers: int, device: str = "auto"
+    ) -> None:
+        self.size, self.store, self.workers, self.device = size, store, workers, device
         self.probes = functools.cache(self._probes)
         self.top_half = functools.cache(self._top_half)
         self.rows = functools.cache(self._rows)

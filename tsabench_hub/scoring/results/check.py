@@ -2,7 +2,7 @@
 
 import contextlib
 import http.client
-import tempfile
+import string
 import time
 import urllib.parse
 import urllib.request
@@ -18,10 +18,11 @@ from tsabench_hub.scoring.answers import Answers, read_answers
 from tsabench_hub.scoring.baselines import score_baseline
 from tsabench_hub.scoring.harness import DEFAULT_LIMITS, score_on
 from tsabench_hub.scoring.results.ranks import check_entries
-from tsabench_hub.scoring.results.result import WEB_ADDRESS, Result, TaskResult, read_result
+from tsabench_hub.scoring.results.result import WEB_ADDRESS, Result, TaskResult
 from tsabench_hub.scoring.tasks.task import TASKS
 from tsabench_hub.support.errors import TsabenchError, located
 from tsabench_hub.support.files import PathLike, existing_file, sha256
+from tsabench_hub.support.interruption import temporary_folder
 
 _SILENCE_S, _DOWNLOAD_S = 30, 900
 _SLOWER_AT_MOST = 10
@@ -35,8 +36,8 @@ def check_result(
     path: Path, *, file: PathLike | None = None, store: PathLike | None = None, device: str = "cpu"
 ) -> Result:
     """The result, if it holds. `file` stands in for the submission's own location."""
-    claimed = read_result(path)
-    if path.name != claimed.file_name:
+    claimed = Result.read(path)
+    if path.name not in claimed.file_names:
         raise TsabenchError(f"{path}: this result's file must be named {claimed.file_name}.")
     check_entries({path: claimed}, reference_manifest(claimed.dataset, claimed.major))
     with located(path):
@@ -58,7 +59,8 @@ def version_of(result: Result, store: PathLike | None) -> Version:
         found = locate(result.dataset, result.dataset_version, store)
     if board_digest(found.manifest) != result.digest:
         raise TsabenchError(
-            f"it was scored on other test rows than {found.manifest.label} has here."
+            f"it was scored on other test rows than {found.manifest.label} has here. "
+            "If the dataset was rebuilt since, submit the entry again."
         )
     return found
 
@@ -91,13 +93,14 @@ def _fetched(location: str, kind: str) -> Iterator[Path]:
             )
         yield existing_file(location, limit_mb)
         return
-    with tempfile.TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         parquet = urllib.parse.urlsplit(location).path.lower().endswith(".parquet")
         name = "model.onnx" if kind == "onnx" else f"predictions.{'parquet' if parquet else 'csv'}"
-        local, deadline = Path(folder) / name, time.monotonic() + _DOWNLOAD_S
+        local, deadline = folder / name, time.monotonic() + _DOWNLOAD_S
+        address = urllib.parse.quote(location, safe=string.punctuation)
         try:
             with (
-                urllib.request.urlopen(location, timeout=_SILENCE_S) as reply,
+                urllib.request.urlopen(address, timeout=_SILENCE_S) as reply,
                 local.open("wb") as out,
             ):
                 while chunk := reply.read1(1 << 20):

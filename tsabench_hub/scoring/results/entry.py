@@ -4,17 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tsabench_hub.registry.loader import open_version
-from tsabench_hub.registry.release.references import reference_manifest
 from tsabench_hub.scoring.answers import read_answers
 from tsabench_hub.scoring.harness import file_kind, score_on
-from tsabench_hub.scoring.results.ranks import check_entries
-from tsabench_hub.scoring.results.result import (
-    WEB_ADDRESS,
-    Entrant,
-    Result,
-    Submission,
-    read_result,
-)
+from tsabench_hub.scoring.results.folders import LOCAL, add_result
+from tsabench_hub.scoring.results.result import WEB_ADDRESS, Entrant, Submission
+from tsabench_hub.scoring.results.storage import as_typed
 from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.support.files import PathLike
 from tsabench_hub.support.validation import validate
@@ -31,7 +25,7 @@ def submit(
     description: str = "",
     links: Sequence[str] = (),
     url: str | None = None,
-    results: PathLike = "leaderboard",
+    results: PathLike = LOCAL,
     store: PathLike | None = None,
 ) -> Path:
     """Score an ONNX or predictions file and write its result into the folder `results`.
@@ -45,7 +39,7 @@ def submit(
     entrant = validate(Entrant, said | {"links": list(links)}, "The entry")
     if not entrant.authors:
         raise TsabenchError("The entry needs its authors.")
-    if url is not None and not WEB_ADDRESS.fullmatch(url):
+    if url is not None and not WEB_ADDRESS.fullmatch(url := as_typed(url)):
         raise TsabenchError(f"The file's URL must be an http or https address, not '{url[:80]}'.")
     kind = file_kind(Path(file))
     location = url or _local_location(Path(file))
@@ -57,21 +51,8 @@ def submit(
         raise TsabenchError(f"The config {config} has no board. These do: {', '.join(ranked)}.")
     scored = score_on(file, found, config, read_answers(found, config))
     submission = scored.submission.model_copy(update={"location": location})
-    return record(scored.model_copy(update={"entrant": entrant, "submission": submission}), results)
-
-
-def record(result: Result, results: PathLike) -> Path:
-    """Write a result under its own file name, if its board would take it."""
-    path = Path(results) / result.file_name
-    check_entries({path: result}, reference_manifest(result.dataset, result.major))
-    if path.exists():
-        earlier = read_result(path).entrant
-        if (earlier.name, earlier.authors) != (result.entrant.name, result.entrant.authors):
-            raise TsabenchError(
-                f"{path} holds '{earlier.name}' by {earlier.authors}. Choose another name."
-            )
-    result.save(path)
-    return path
+    result = scored.model_copy(update={"entrant": entrant, "submission": submission})
+    return add_result(result, results)
 
 
 def _local_location(file: Path) -> str:

@@ -7,13 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
+from tsabench_hub.registry.locator import stored_version
 from tsabench_hub.registry.manifest import Manifest
-from tsabench_hub.registry.release.references import reference_manifest
+from tsabench_hub.registry.release.references import board_digest, reference_manifest
+from tsabench_hub.registry.store import stored_versions
 from tsabench_hub.scoring.bootstrap import DRAWS, times_beaten
 from tsabench_hub.scoring.results.result import Result, TaskResult
 from tsabench_hub.scoring.tasks.task import TASKS, TaskName
 from tsabench_hub.support.arrays import Floats
-from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.support.errors import TsabenchError, examples
+from tsabench_hub.support.files import PathLike
 
 TRACKS = ("standard", "open")
 
@@ -69,7 +72,7 @@ def standing(result: Result, task: TaskName, results: list[Result]) -> Standing 
     return Standing(rank, len(rivals) + 1, _ranked(rivals, task, result.entrant.track)[0].result)
 
 
-def make_boards(results: Mapping[Path, Result]) -> list[Board]:
+def make_boards(results: Mapping[Path, Result], store: PathLike | None = None) -> list[Board]:
     """Every board, the one with most test rows first. A result with another digest is refused."""
     by_dataset: dict[tuple[str, str], dict[Path, Result]] = defaultdict(dict)
     for path, result in results.items():
@@ -77,7 +80,7 @@ def make_boards(results: Mapping[Path, Result]) -> list[Board]:
     boards = []
     for (dataset, major), entries in by_dataset.items():
         reference = reference_manifest(dataset, major)
-        check_entries(entries, reference)
+        check_entries(entries, reference, store)
         configs = (
             list(reference.configs) if reference else sorted({r.config for r in entries.values()})
         )
@@ -97,24 +100,53 @@ def make_boards(results: Mapping[Path, Result]) -> list[Board]:
     return sorted(boards, key=lambda board: (-test_rows(board), board.dataset, -int(board.major)))
 
 
-def check_entries(entries: Mapping[Path, Result], reference: Manifest | None) -> None:
+def check_entries(
+    entries: Mapping[Path, Result], reference: Manifest | None, store: PathLike | None = None
+) -> None:
     """Refuse results of one major version that cannot stand on its boards together."""
-    digest = reference.released_digest if reference else next(iter(entries.values())).digest
-    names: dict[tuple[str, str], Path] = {}
+    _check_digests(entries, reference, store)
+    names: dict[tuple[Path, str, str], Path] = {}
     for path, result in entries.items():
-        if result.digest != digest:
-            raise TsabenchError(
-                f"{path}: it was scored on other test rows (digest {result.digest[:12]}) than the "
-                f"board of {result.dataset} ({digest[:12]}). Build the dataset and score it again."
-            )
         if reference and not getattr(reference.configs.get(result.config), "ranked", False):
             raise TsabenchError(f"{path}: the config {result.config} has no board.")
-        if (
-            twin := names.setdefault((result.config, result.entrant.name.casefold()), path)
-        ) != path:
+        twin = names.setdefault((path.parent, result.config, result.entrant.name.casefold()), path)
+        if twin != path:
             raise TsabenchError(
                 f"{path}: the name '{result.entrant.name}' is taken by {twin.name}."
             )
+
+
+def _check_digests(
+    entries: Mapping[Path, Result], reference: Manifest | None, store: PathLike | None
+) -> None:
+    """Where results disagree, the catalogue or else the store says which of them are stale."""
+    by_digest: dict[str, list[Path]] = defaultdict(list)
+    for path, result in entries.items():
+        by_digest[result.digest].append(path)
+    if not reference and len(by_digest) == 1:
+        return
+    first = next(iter(entries.values()))
+    digest = reference.released_digest if reference else _stored_digest(first, store)
+    if digest is None:
+        raise TsabenchError(
+            f"The results of {first.dataset} were scored on different test rows: "
+            + "; ".join(f"{examples(paths)} on {key[:12]}" for key, paths in by_digest.items())
+            + ". Give the --store that holds the dataset, to see which of them are stale."
+        )
+    if stale := [path for path, result in entries.items() if result.digest != digest]:
+        raise TsabenchError(
+            "\n".join(
+                f"{path}: it was scored on other test rows (digest {entries[path].digest[:12]}) "
+                f"than the board of {first.dataset} has now ({digest[:12]}). Score it again on the "
+                "current build, or remove the file."
+                for path in stale
+            )
+        )
+
+
+def _stored_digest(result: Result, store: PathLike | None) -> str | None:
+    held = [v for v in stored_versions(result.dataset, store) if v.startswith(f"{result.major}.")]
+    return board_digest(stored_version(result.dataset, held[-1], store).manifest) if held else None
 
 
 def _merit(results: list[Result], task: TaskName) -> Floats:

@@ -7,8 +7,8 @@ from pathlib import Path
 from tsabench_hub.learning.problem import NotApplicableError
 from tsabench_hub.learning.training import choose_device
 from tsabench_hub.registry.loader import open_version
-from tsabench_hub.scoring.baselines import baseline_file, score_baseline, shipped_baselines
-from tsabench_hub.scoring.results.entry import record
+from tsabench_hub.scoring.baselines import score_baseline, shipped_baselines, shipped_file
+from tsabench_hub.scoring.results.folders import add_result
 from tsabench_hub.support.files import PathLike
 from tsabench_hub.support.progress import duration, say
 
@@ -24,7 +24,7 @@ def regenerate(
     device: str,
 ) -> list[Path]:
     """Write the results of those baselines, or all, on that config, or every ranked one."""
-    chosen = [baseline_file(name).stem for name in names] or list(shipped_baselines())
+    chosen = [shipped_file(name).stem for name in names] or list(shipped_baselines())
     choose_device(device)
     found, paths = open_version(dataset, config, store=store), []
     ranked = [name for name, entry in found.manifest.configs.items() if entry.ranked]
@@ -36,7 +36,7 @@ def regenerate(
             except NotApplicableError as reason:
                 say(f"Skipped: {reason}")
                 continue
-            paths.append(record(result, results))
+            paths.append(add_result(result, results))
             took = duration(time.perf_counter() - began)
             say(f"{name} on {each} of {result.dataset}: {result.in_words} ({took})")
     return paths

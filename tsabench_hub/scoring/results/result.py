@@ -1,24 +1,21 @@
 """A result: one submission's scores on one config of a dataset, as a small JSON file."""
 
-import json
+import hashlib
 import re
-from importlib import resources
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+import unicodedata
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from tsabench_hub.generate.recipe import NAME_PATTERN, VERSION_PATTERN
 from tsabench_hub.scoring.bootstrap import DRAWS, interval
+from tsabench_hub.scoring.results.storage import Document, ExactLine, Line, Strict, Word
 from tsabench_hub.scoring.tasks.task import TASKS, TaskName
-from tsabench_hub.support.errors import TsabenchError
-from tsabench_hub.support.files import PathLike, existing_file, write_text
 from tsabench_hub.support.markup import printable
-from tsabench_hub.support.validation import Sha256, parse_file, validate
+from tsabench_hub.support.validation import Sha256
 
 DECIMALS = 5
-LIMIT_BYTES = 50_000
 WEB_ADDRESS = re.compile(r"https?://[^\s<>\"'`\\]+", re.IGNORECASE)
 
 
@@ -28,21 +25,13 @@ def _web_address(text: str) -> str:
     return text
 
 
-def _one_line(text: str) -> str:
-    if not text.isprintable():
-        raise ValueError("this must be one line of text")
-    return text.strip()
+def _not_blank(text: str) -> str:
+    if not printable(text):
+        raise ValueError("this cannot be blank")
+    return text
 
 
-Line = Annotated[str, Field(max_length=300), AfterValidator(_one_line)]
-Word = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class TaskResult(Record):
+class TaskResult(Strict):
     """One task's figures. `replicates` holds the ranking figure in each bootstrap draw."""
 
     score: float
@@ -57,10 +46,10 @@ class TaskResult(Record):
         return float(np.mean(values)) if values else None
 
 
-class Entrant(Record):
+class Entrant(Strict):
     """What submitters say of their entry."""
 
-    name: Annotated[Line, Field(max_length=80, pattern=r"\S")]
+    name: Annotated[Line, Field(max_length=80), AfterValidator(_not_blank)]
     authors: Line = ""
     description: Line = ""
     links: list[Annotated[Line, AfterValidator(_web_address)]] = Field([], max_length=5)
@@ -71,21 +60,27 @@ class Entrant(Record):
         """An entrant named after a file or a function, cut to fit."""
         return cls(name=printable(name)[:80] or "model", **more)
 
+    @property
+    def key(self) -> str:
+        """The name, without the differences that a reader would not notice."""
+        return printable(unicodedata.normalize("NFKC", self.name)).casefold()
 
-class Submission(Record):
+
+class Submission(Strict):
     """What was scored. A baseline's location is its name, and its hash that of its source."""
 
     kind: Literal["predictions", "onnx", "python", "baseline", "selection"]
-    location: Line = ""
+    location: ExactLine = ""
     sha256: Sha256 | None = None
     seed: int | None = Field(None, ge=0, lt=2**32)
     latency_ms: float | None = Field(None, gt=0)
     size_bytes: int | None = Field(None, ge=0)
 
 
-class Result(Record):
+class Result(Document):
     """Format 1. `score`, `interval` and `splits` are those of the first task."""
 
+    limit_mb: ClassVar[int] = 1
     format_version: int = 1
     entrant: Entrant
     submission: Submission
@@ -136,11 +131,28 @@ class Result(Record):
         return ", ".join(f"{name} {task.show(score)} {task.unit}" for task, name, score in scores)
 
     @property
+    def entry(self) -> tuple[object, ...]:
+        """What a later result must share with this one to take its place."""
+        board = self.dataset, self.major, self.config
+        return *board, self.entrant.name, self.entrant.authors, self.submission.kind == "baseline"
+
+    @property
     def file_name(self) -> str:
+        return self.file_names[0]
+
+    @property
+    def file_names(self) -> list[str]:
+        """The name of its file, and then the one that release 1.0.0 gave it.
+
+        A file's name is ASCII, so a hash stands for the other letters of the entry's name.
+        """
         slug = re.sub(r"[^a-z0-9]+", "-", self.entrant.name.lower()).strip("-")
-        return (
-            f"{self.dataset}--v{self.major}--{self.config}--{slug or self.scored_sha256[:8]}.json"
-        )
+        mark = hashlib.sha256(self.entrant.key.encode()).hexdigest()[:8]
+        own = slug if slug and self.entrant.name.isascii() else f"{slug}-{mark}".lstrip("-")
+        return [
+            f"{self.dataset}--v{self.major}--{self.config}--{ending}.json"
+            for ending in (own, slug or self.scored_sha256[:8])
+        ]
 
     def named(self, name: str, **more: Any) -> "Result":
         """The same result under another name."""
@@ -149,38 +161,3 @@ class Result(Record):
     def __repr_args__(self) -> Any:
         scores = {name: round(task.score, DECIMALS) for name, task in self.tasks.items()}
         return [("dataset", self.dataset), ("config", self.config), *scores.items()]
-
-    def save(self, path: PathLike) -> None:
-        """Write the result, readable in a pull request, with each list of numbers on one line."""
-        text = json.dumps(self.model_dump(mode="json"), indent=1, ensure_ascii=False)
-        text = re.sub(r"\[\n[-+.\de,\s]+\]", lambda found: "".join(found[0].split()), text)
-        write_text(path, text + "\n")
-
-
-def read_result(path: PathLike) -> Result:
-    """A checked result file."""
-    if existing_file(path, 1).stat().st_size > LIMIT_BYTES:
-        raise TsabenchError(f"{path}: a result must be under {LIMIT_BYTES // 1000} kB.")
-    return validate(Result, parse_file(Path(path), 1), path)
-
-
-def results_folders(folder: PathLike | None = None) -> list[Path]:
-    """`folder`, or the package's own results with any in `leaderboard`, where `submit` writes."""
-    if folder is not None:
-        if not Path(folder).is_dir():
-            raise TsabenchError(f"{folder}: no such folder.")
-        return [Path(folder)]
-    local = Path("leaderboard")
-    in_a_clone = (local / "__init__.py").is_file()
-    return [local] if in_a_clone else [package_results(), local]
-
-
-def package_results() -> Path:
-    return Path(str(resources.files("tsabench_leaderboard")))
-
-
-def read_results(*folders: Path, dataset: str | None = None) -> dict[Path, Result]:
-    """The results in the folders, or those of one dataset. A later folder's file wins."""
-    pattern = f"{dataset}--*.json" if dataset else "*.json"
-    paths = {path.name: path for folder in folders for path in sorted(folder.glob(pattern))}
-    return {path: read_result(path) for path in paths.values()}

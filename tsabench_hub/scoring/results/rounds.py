@@ -1,6 +1,7 @@
 """Fresh rounds: every verified model, scored again on test splits from a new seed."""
 
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,17 +14,19 @@ from tsabench_hub.registry.locator import Version, locate
 from tsabench_hub.registry.release.references import board_digest
 from tsabench_hub.scoring.answers import ANSWER_COLUMNS, Answers
 from tsabench_hub.scoring.results.check import score_again, version_of
-from tsabench_hub.scoring.results.result import Line, Record, Result, Word, read_results
+from tsabench_hub.scoring.results.folders import read_results
+from tsabench_hub.scoring.results.result import Result
+from tsabench_hub.scoring.results.storage import Document, Line, Strict, Word
 from tsabench_hub.scoring.tasks.task import TaskName
 from tsabench_hub.support.arrow import column_array
 from tsabench_hub.support.cores import worker_count
 from tsabench_hub.support.errors import TsabenchError
-from tsabench_hub.support.files import PathLike, write_text
+from tsabench_hub.support.files import PathLike
 from tsabench_hub.support.progress import progress, say
-from tsabench_hub.support.validation import Sha256, parse_file, validate
+from tsabench_hub.support.validation import Sha256
 
 
-class RoundEntry(Record):
+class RoundEntry(Strict):
     """One model's scores on the public test splits and on the fresh ones."""
 
     name: Line
@@ -35,9 +38,10 @@ class RoundEntry(Record):
     """Why it could not be scored."""
 
 
-class Round(Record):
+class Round(Document):
     """Format 1. Anyone can draw the same rows again from `seed`."""
 
+    limit_mb: ClassVar[int] = 10
     format_version: int = 1
     dataset: str = Field(pattern=NAME_PATTERN)
     digest: Sha256
@@ -53,8 +57,8 @@ class Round(Record):
 
 def latest_rounds(*folders: Path) -> dict[str, Round]:
     """The last round of each set of test rows, by its digest."""
-    paths = (path for folder in folders for path in folder.glob("rounds/*.json"))
-    rounds = [validate(Round, parse_file(path, 10), path) for path in paths]
+    paths = (path for folder in folders for path in folder.glob("rounds/[!.]*.json"))
+    rounds = [Round.read(path) for path in paths]
     return {found.digest: found for found in sorted(rounds, key=lambda found: found.number)}
 
 
@@ -71,6 +75,11 @@ def run_round(
         raise TsabenchError(f"{folder} has no verified entry for {found.manifest.label}.")
     if seed == found.manifest.recipe["seed"]:
         raise TsabenchError(f"{seed} is the dataset's own seed. A round needs a new one.")
+    earlier = latest_rounds(folder).get(digest)
+    number = earlier.number + (seed != earlier.seed) if earlier else 1
+    path = folder / "rounds" / f"{name}--{digest[:8]}--{number}.json"
+    if path.exists() and Round.read(path).seed != seed:
+        raise TsabenchError(f"{path} holds another round, which would be replaced. Rename it.")
     tables = _fresh_splits(found, seed, store, worker_count(workers))
     entries = []
     for result in results:
@@ -92,11 +101,8 @@ def run_round(
                 problem=problem,
             )
         )
-    earlier = latest_rounds(folder).get(digest)
-    number = earlier.number + (seed != earlier.seed) if earlier else 1
     held = Round(dataset=name, digest=digest, number=number, seed=seed, entries=entries)
-    path = folder / "rounds" / f"{name}--{digest[:8]}--{number}.json"
-    write_text(path, held.model_dump_json(indent=1) + "\n")
+    held.save(path)
     return held, path
 
 

@@ -31,7 +31,15 @@ def read_predictions(table: Table, ids: Array, outputs: list[str]) -> dict[str, 
     row_of = {identifier: row for row, identifier in enumerate(given)}
     wanted = set(ids.tolist())
     problems = []
-    if strangers := [row for row, identifier in enumerate(given) if identifier not in wanted]:
+    strangers = [row for row, identifier in enumerate(given) if identifier not in wanted]
+    for split, called in (("train", "training"), ("validation", "validation")):
+        if own := [row for row in strangers if given[row].startswith(f"{split}-")]:
+            problems.append(
+                f"{table.place(own[0])}: {len(own):,} ids are {called} rows: "
+                f"{examples([given[row][:60] for row in own[:4]])}. List only the test rows."
+            )
+            strangers = sorted(set(strangers) - set(own))
+    if strangers:
         first = given[strangers[0]][:60]
         alike = [i for i in ids if i not in row_of][:5000]
         problems.append(

@@ -7,6 +7,7 @@ import numpy as np
 from tsabench_hub.generate.sampling.streams import stream
 from tsabench_hub.learning.pruning import kept_count
 from tsabench_hub.registry.locator import Version
+from tsabench_hub.scoring.answers import Answers
 from tsabench_hub.scoring.tasks.task import SELECTIONS, TaskName
 from tsabench_hub.support.arrays import Array, Floats, Ints
 from tsabench_hub.support.cores import worker_count
@@ -18,10 +19,12 @@ Selection = dict[TaskName, Ints]
 """Positions among the training rows, for each task that is entered."""
 
 
-def is_selection(table: Table) -> bool:
-    """Whether a table's ids are those of training rows."""
-    ids = table.text("id").to_pylist()
-    return 2 * sum(text.lower().startswith("train-") for text in ids) > len(ids)
+def is_selection(table: Table, answers: Answers) -> bool:
+    """Whether a table's ids are mostly training rows, and cover half of no test split."""
+    ids = {text.lower() for text in table.text("id").to_pylist()}
+    listed = np.array([identifier in ids for identifier in answers.columns["id"]])
+    covers_a_split = any(listed[rows].mean() >= 0.5 for rows in answers.splits.values())
+    return not covers_a_split and 2 * sum(text.startswith("train-") for text in ids) > len(ids)
 
 
 def selection_sizes(found: Version) -> dict[TaskName, int]:
@@ -54,7 +57,7 @@ def read_selection(table: Table, found: Version) -> Selection:
             raise TsabenchError(
                 f"{where}: {len(chosen):,} training rows are chosen. A selection has 10%, 30% or "
                 f"50% of them ({sizes}), each at most once. List only the chosen rows: "
-                "`keep` names their share."
+                "`keep` names their share. Predictions must be for the test rows."
             )
         selection[task_of[len(chosen)]] = np.array([position[text] for text in chosen])
     return selection
