@@ -33,13 +33,19 @@ class Model:
     needs: ClassVar[tuple[str, ...]] = ()
     """Signals that another model of the unit must offer."""
     offers: ClassVar[tuple[str, ...]] = ()
-    set_points: ClassVar[dict[str, str]] = {}
-    """The signals that an event may step, by what they control: `voltage` or `power`."""
     positive: ClassVar[tuple[str, ...]] = ()
     """Parameters that must be above zero. No parameter in seconds may be negative."""
     gives_power: ClassVar[bool] = False
     """Whether a turbine's `p_mech` is divided by the speed, or is taken as torque."""
     checked_against: ClassVar[str]
+
+    @property
+    def set_points(self) -> dict[str, str]:
+        """The signals that an event may step, by what they control: `voltage` or `power`.
+
+        A step up raises either. A step of `power` settles at that much, at nominal speed.
+        """
+        return {}
 
     def check(self) -> None:
         """Raise `TsabenchError` for parameters that cannot be simulated."""

@@ -58,6 +58,10 @@ class REECB1(Model):
     positive = ("tiq_s", "tp_order_s", "i_max")
     checked_against = "PSS/E traces, with QFLAG = 0"
 
+    @property
+    def set_points(self) -> dict[str, str]:
+        return {"voltage": "q_per_p" if self.pf_flag else "q_ref", "power": "p_ref"}
+
     def start(self, unit: Unit) -> None:
         voltage = unit.voltage_magnitude(self.remote_bus)
         unit["v_ref0"] = self.v_ref0 or voltage

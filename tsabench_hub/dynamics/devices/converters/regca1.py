@@ -38,6 +38,10 @@ class REGCA1(Follower):
     positive = ("tg_s",)
     checked_against = "PSS/E traces"
 
+    @property
+    def set_points(self) -> dict[str, str]:
+        return {"voltage": "iq_command", "power": "power_step"}
+
     def check(self) -> None:
         if self.v_full <= self.v_zero or (
             self.lvpl_switch and self.breakpoint <= self.zero_crossing
@@ -53,7 +57,7 @@ class REGCA1(Follower):
         )
         absorbed = self.k_high * np.maximum(voltage - self.v_high, 0.0)
         unit["reactive current"] = unit["iq_command"] = power.imag / voltage + absorbed
-        unit["q_start"] = power.imag
+        unit["q_start"], unit["power_step"] = power.imag, 0.0
 
     def inject(self, unit: Unit) -> None:
         active, reactive = self._currents(unit)
@@ -74,7 +78,11 @@ class REGCA1(Follower):
             share = (sensed - self.zero_crossing) / (self.breakpoint - self.zero_crossing)
             most = np.where(share < 1, self.lvpl1 * np.maximum(share, 0.0), np.inf)
         active = limited_state(unit, "active current", -np.inf, most)
-        rate = np.minimum((unit["ip_command"] - active) / self.tg_s, self.ramp_up)
+        command = unit["ip_command"]
+        if not unit.site.controllers:  # With controls, the power is theirs to set.
+            voltage = np.maximum(unit.voltage_magnitude(), _LOCKED_ABOVE_PU)
+            command = command + unit["power_step"] / voltage
+        rate = np.minimum((command - active) / self.tg_s, self.ramp_up)
         set_limited_rate(unit, "active current", rate, -np.inf, most)
         rate = (unit["iq_command"] - unit["reactive current"]) / self.tg_s
         limited = np.minimum(rate, self.iq_ramp_max), np.maximum(rate, self.iq_ramp_min)

@@ -53,6 +53,10 @@ class REPCA1(Model):
     needs = ("p_ref", "q_ref")
     checked_against = "PSS/E traces"
 
+    @property
+    def set_points(self) -> dict[str, str]:
+        return {"voltage": "plant_ref"} | ({"power": "power_step"} if self.f_flag else {})
+
     def check(self) -> None:
         if self.from_bus or self.to_bus:
             raise TsabenchError("a monitored branch is not supported.")
@@ -62,6 +66,7 @@ class REPCA1(Model):
     def start(self, unit: Unit) -> None:
         unit["plant reactive order"], unit["plant power order"] = unit["q_ref"], unit["p_ref"]
         unit["plant_ref"], unit["plant_p_ref"] = self._controlled(unit), unit["p_elec"]
+        unit["power_step"] = 0.0
 
     def derivatives(self, unit: Unit) -> None:
         error = unit["plant_ref"] - lag(
@@ -76,9 +81,15 @@ class REPCA1(Model):
         )
         unit["q_ref"] = lead_lag(unit, "plant lead-lag", order, self.tft_s, self.tfv_s)
         if self.f_flag:
-            error = unit["plant_p_ref"] - lag(unit, "plant power sensor", unit["p_elec"], self.tp_s)
+            step = unit["power_step"]
+            error = (
+                unit["plant_p_ref"]
+                + step
+                - lag(unit, "plant power sensor", unit["p_elec"], self.tp_s)
+            )
             error = clip(error, self.fe_min, self.fe_max)
-            parts = self.kpg * error, self.kig * error
+            # With no integrator, the error alone would deliver only a part of a step.
+            parts = self.kpg * error + (0.0 if self.kig else step), self.kig * error
             order = limited_pi(unit, "plant power order", *parts, self.p_min, self.p_max)
             unit["p_ref"] = lag(unit, "plant power lag", order, self.tg_s)
 

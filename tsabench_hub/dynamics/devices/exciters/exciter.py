@@ -14,6 +14,10 @@ class Exciter(Model):
     role = Role.EXCITER
     needs = ("efd",)
 
+    @property
+    def set_points(self) -> dict[str, str]:
+        return {"voltage": "v_ref"}
+
     def start_reference(self, unit: Unit, error: Value) -> None:
         """Choose the reference that gives this voltage error at rest."""
         unit["v_ref"] = error + unit.voltage_magnitude() - self.stabiliser_output(unit)

@@ -28,6 +28,10 @@ class GAST(Model):
     gives_power = True
     checked_against = "PSS/E traces"
 
+    @property
+    def set_points(self) -> dict[str, str]:
+        return {"power": "p_ref"}
+
     def start(self, unit: Unit) -> None:
         unit["p_ref"] = unit["exhaust"] = unit["p_mech"]
         limit(unit, "load", unit["p_mech"], -np.inf, self.load_limit)

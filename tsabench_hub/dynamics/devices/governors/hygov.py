@@ -35,14 +35,20 @@ class HYGOV(Model):
     gives_power = True
     checked_against = "PSS/E traces"
 
+    @property
+    def set_points(self) -> dict[str, str]:
+        return {"power": "power_step"}
+
     def start(self, unit: Unit) -> None:
         unit["water flow"] = unit["wanted gate"] = unit["p_mech"] / self.at + self.q_no_load
         unit["speed_ref"], unit["speed error"] = self.r * unit["wanted gate"], 0.0
+        unit["power_step"] = 0.0
 
     def derivatives(self, unit: Unit) -> None:
         wanted = limited_state(unit, "wanted gate", self.g_min, self.g_max)
         error = unit["speed error"]
-        change = (unit["speed_ref"] - unit["speed"] - self.r * wanted - error) / self.tf_s
+        reference = unit["speed_ref"] + self.r / self.at * unit["power_step"]
+        change = (reference - unit["speed"] - self.r * wanted - error) / self.tf_s
         unit.set_rate("speed error", change)
         moving = clip(
             (change + error / self.tr_s) / self.temporary_r, -self.gate_speed, self.gate_speed

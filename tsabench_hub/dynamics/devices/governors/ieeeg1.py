@@ -46,19 +46,29 @@ class IEEEG1(Model):
     gives_power = True
     checked_against = "ANDES; its transfer function"
 
+    @property
+    def set_points(self) -> dict[str, str]:
+        return {"power": "power_step"}
+
+    @property
+    def _turbine_gain(self) -> float:
+        return self.k1 + self.k3 + self.k5 + self.k7
+
     def check(self) -> None:
         if self.second_bus:
             raise TsabenchError("a second, low-pressure machine is not supported.")
-        if self.k1 + self.k3 + self.k5 + self.k7 <= 0:
+        if self._turbine_gain <= 0:
             raise TsabenchError("K1 + K3 + K5 + K7 must be above zero.")
 
     def start(self, unit: Unit) -> None:
-        unit["p_ref"] = unit["valve"] = unit["p_mech"] / (self.k1 + self.k3 + self.k5 + self.k7)
+        unit["p_ref"] = unit["valve"] = unit["p_mech"] / self._turbine_gain
+        unit["power_step"] = 0.0
 
     def derivatives(self, unit: Unit) -> None:
         steam = limited_state(unit, "valve", self.p_min, self.p_max)
         droop = self.k * lead_lag(unit, "governor lead-lag", unit["speed"], self.t2_s, self.t1_s)
-        moving = clip((unit["p_ref"] - droop - steam) / self.t3_s, self.u_close, self.u_open)
+        reference = unit["p_ref"] + unit["power_step"] / self._turbine_gain
+        moving = clip((reference - droop - steam) / self.t3_s, self.u_close, self.u_open)
         set_limited_rate(unit, "valve", moving, self.p_min, self.p_max)
         stages = (
             (self.t4_s, self.k1),

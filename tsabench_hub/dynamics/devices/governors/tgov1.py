@@ -23,6 +23,10 @@ class TGOV1(Model):
     positive = ("r",)
     checked_against = "PSS/E trace; its transfer function"
 
+    @property
+    def set_points(self) -> dict[str, str]:
+        return {"power": "p_ref"}
+
     def start(self, unit: Unit) -> None:
         unit["p_ref"] = unit["p_mech"]
 

@@ -24,6 +24,10 @@ class Machine(Source, ABC):
     def inertia_s(self) -> float:
         return self.h_s
 
+    @property
+    def set_points(self) -> dict[str, str]:
+        return {"power": "p_mech"} if self.h_s else {}
+
     @abstractmethod
     def internal_voltage(self, unit: Unit) -> tuple[Value, Value]:
         """The d and q voltage behind the Norton impedance."""
