@@ -151,10 +151,8 @@ def test_words_are_categories_when_asked_for(table):
     assert used.ssi.mean() < 0.8 * without.ssi.mean()
 
 
-def test_words_and_whole_numbers_come_back_unchanged_or_the_file_is_refused(table, tmp_path):
+def test_words_and_whole_numbers_come_back_unchanged(table, tmp_path):
     table = table[["a", "b", "counter", "Status"]].assign(town=["Mönster", "Münster"] * 750)
     table.to_csv(tmp_path / "t.csv", index=False, encoding="cp1252")
     arguments = ["annotate", tmp_path / "t.csv", "--label", "status", "--out", tmp_path / "o.pq"]
-    assert "t.csv, line 2: this is not UTF-8" in cli_error(*arguments)
-    table.to_csv(tmp_path / "t.csv", index=False)
     pd.testing.assert_frame_equal(pd.read_parquet(cli_json(*arguments)["path"])[list(table)], table)

@@ -94,7 +94,7 @@ def _annotated(table: "Table", found: "Significance") -> Any:
     doubted = np.isin(positions, found.suspects)
     added = (rows, found.ssi, found.ssi_early, found.stability_score, doubted)
     own = {table.titles[key]: table.typed(key) for key in table.columns if key not in ANNOTATIONS}
-    index = {} if table.index is None else {"": table.index}
+    index = {} if table.sheet.titles[0].strip() else {"": table.sheet.columns[0]}
     return pa.table(
-        index | own | dict(zip(ANNOTATIONS, added, strict=True)), metadata=table.metadata
+        index | own | dict(zip(ANNOTATIONS, added, strict=True)), metadata=table.sheet.metadata
     )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,8 @@ import numpy as np
 from tsabench_hub.signals.timebase import frame_numbers, read_seconds
 from tsabench_hub.support.arrays import Bools, Floats, Ints
 from tsabench_hub.support.errors import TsabenchError, located, unknown
-from tsabench_hub.userdata.reader import NoHeaderError, read_table
+from tsabench_hub.userdata.formats import NoHeaderError, read_sheet
+from tsabench_hub.userdata.reader import keyed_table
 from tsabench_hub.userdata.table import Table, column_key
 
 LONGEST_GAP_S = 0.25
@@ -74,7 +75,7 @@ def read_record(
         return bool(time_key(keys)) and sum(map(bool, keys)) > 1 and not dated
 
     try:
-        table = read_table(path, is_header=is_header)
+        table = keyed_table(read_sheet(path, lambda cells: is_header([*map(column_key, cells)])))
         if (time := time_key(list(table.columns))) is None:
             raise NoHeaderError(f"{path}: no time column was found.")
     except NoHeaderError as error:
@@ -135,8 +136,7 @@ def _without_units_row(table: Table) -> tuple[Table, dict[str, str]]:
     units = {key: column_key(column[0].as_py()) for key, column in table.columns.items()}
     if re.search(r"\d", "".join(units.values())):
         return table, {}
-    columns = {key: column[1:] for key, column in table.columns.items()}
-    return replace(table, columns=columns, lines=table.lines[1:], index=None), units
+    return keyed_table(table.sheet.without_first(1)), units
 
 
 def _channel_keys(

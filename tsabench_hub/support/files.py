@@ -12,6 +12,7 @@ import platformdirs
 from tsabench_hub.support.errors import TsabenchError, suggestion
 
 PathLike = str | os.PathLike[str]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp437"]  # The last fits any bytes.
 
 
 def cache_root() -> Path:
@@ -32,16 +33,21 @@ def existing_file(path: PathLike, limit_mb: int) -> Path:
     return path
 
 
-def read_text(path: PathLike, limit_mb: int, lossy: bool = False) -> str:
-    """The text of a user's file. `lossy` is for formats whose words are never used."""
-    text = existing_file(path, limit_mb).read_text(encoding="utf-8-sig", errors="replace")
-    for mark in "\0" if lossy else "\0\N{REPLACEMENT CHARACTER}":
-        if (position := text.find(mark)) >= 0:
-            line = text.count("\n", 0, position) + 1
-            raise TsabenchError(
-                f"{path}, line {line}: this is not UTF-8 text. Save or export it as UTF-8."
-            )
-    return text
+def read_text(path: PathLike, limit_mb: int) -> str:
+    """The text of a user's file, with its line ends as \\n."""
+    from charset_normalizer import from_bytes
+
+    # Our files are mostly digits, on which the library's statistics of language mislead it, even
+    # about UTF-8. With no sample to judge, it takes the first encoding that fits every byte.
+    data = existing_file(path, limit_mb).read_bytes()
+    text = str(
+        from_bytes(
+            data, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        ).best()
+    )
+    if "\0" in text:
+        raise TsabenchError(f"{path}: this is not a text file. Save or export it as UTF-8 text.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:

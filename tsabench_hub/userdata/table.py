@@ -4,17 +4,15 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from tsabench_hub.support.arrays import Floats, Ints
 from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.userdata.sheet import Sheet
 
-PARQUET = (".parquet", ".pq")
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _DECIMAL_COMMA = r"^\s*[+-]?((0|\d{4,}),\d+|\d+,(\d{1,2}|\d{4,}))\s*$"
 _CODE = r"^\s*0\d|^\s*\d{16,}\s*$"  # Digits that a float would change.
@@ -35,14 +33,19 @@ def column_key(title: str) -> str:
 class Table:
     """Columns by `column_key`. Those of a CSV file are text until they are asked for."""
 
-    path: Path | str
     titles: dict[str, str]
     columns: dict[str, pa.ChunkedArray]
-    lines: Ints | None = None
-    index: pa.ChunkedArray | None = None
-    """An untitled first column, as pandas writes a frame's index."""
-    metadata: Any = None
-    """A Parquet file's own, in which pandas keeps its index."""
+    sheet: Sheet
+    """The same rows as they were given."""
+
+    @property
+    def path(self) -> Path | str:
+        return self.sheet.path
+
+    @property
+    def lines(self) -> Ints | None:
+        """Each row's line in a text file or a workbook."""
+        return self.sheet.lines
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -50,6 +53,11 @@ class Table:
     def place(self, row: int) -> str:
         where = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
         return f"{self.path}, {where}"
+
+    def key(self, title: str) -> str:
+        """The key of the column with exactly this title, or else with one like it."""
+        exact = (key for key, own in self.titles.items() if own == title.strip())
+        return next(exact, column_key(title))
 
     def text(self, key: str) -> pa.ChunkedArray:
         """A column as trimmed text, empty where a cell is missing."""
@@ -74,13 +82,16 @@ class Table:
         return not pc.any(numeric).as_py() and not pc.all(missing).as_py()
 
     def typed(self, key: str) -> pa.ChunkedArray | pa.Array:
-        """A column for writing out again: as numbers if nothing is lost by that, else as it is."""
+        """A column for a Parquet file: as numbers if nothing is lost by that, else as it is."""
         column = self.columns[key]
         if self.lines is None or pc.any(pc.match_substring_regex(column, _CODE)).as_py():
             return column
         try:
             numbers = pa.array(self.numbers(key), from_pandas=True)
         except TsabenchError:
+            return column
+        spellings = pc.count_distinct(pc.filter(column, pc.not_equal(self.text(key), "")))
+        if spellings.as_py() != pc.count_distinct(numbers).as_py():  # 1.1 and 1.10, or NA.
             return column
         whole = not pc.any(pc.match_substring_regex(column, r"[.,]|\d[eE]|\d{16}")).as_py()
         return numbers.cast(pa.int64()) if whole else numbers
@@ -110,7 +121,7 @@ class Table:
             marked = text.filter(pc.match_substring(text, mark))
             grouped = rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
             doubtful = pc.all(pc.match_substring_regex(marked, grouped)).as_py()
-            if doubtful and self._has_decimal_commas == (mark == "."):
+            if doubtful and self.has_decimal_commas == (mark == "."):
                 raise TsabenchError(
                     f"{self.place(pc.index(text, marked[0]).as_py())}: in {self.titles[key]}, is "
                     f"the '{mark}' of {marked[0]} a decimal mark? Save the file with one kind of "
@@ -118,6 +129,7 @@ class Table:
                 )
 
     @cached_property
-    def _has_decimal_commas(self) -> bool:
+    def has_decimal_commas(self) -> bool:
+        """Whether some cell's comma can only be a decimal mark."""
         texts = (column for column in self.columns.values() if pa.types.is_string(column.type))
         return any(pc.any(pc.match_substring_regex(t, _DECIMAL_COMMA)).as_py() for t in texts)

@@ -15,7 +15,8 @@ import pyarrow.parquet as pq
 from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.support.files import PathLike, replacing
 from tsabench_hub.support.markup import spreadsheet_text
-from tsabench_hub.userdata.table import NUMBER, PARQUET, Table
+from tsabench_hub.userdata.sheet import PARQUET
+from tsabench_hub.userdata.table import NUMBER, Table
 
 
 def check_writable(path: Path, table: Table) -> None:
@@ -37,21 +38,25 @@ def write_table(path: Path, table: pa.Table) -> None:
         write_csv(path, {t: c.to_numpy() if numeric(c.type) else c.to_pylist() for t, c in columns})
 
 
-def _cell(value: Any) -> Any:
-    is_text = isinstance(value, str) and not re.match(NUMBER, value.replace(",", "."))
-    return spreadsheet_text(value) if is_text else value
+def _column(values: Any) -> pa.Array:
+    """Cells for a CSV file. None and NaN are empty, and numbers among words are text."""
+    if isinstance(values, np.ndarray) and values.dtype.kind in "fiub":
+        return pa.array(values, mask=np.isnan(values))
+    cells = [None if value != value else value for value in values]
+    if any(isinstance(cell, str) for cell in cells):
+        return pa.array([None if cell is None else _text(str(cell)) for cell in cells])
+    return pa.array(cells)
+
+
+def _text(cell: str) -> str:
+    return cell if re.match(NUMBER, cell.replace(",", ".")) else spreadsheet_text(cell)
 
 
 def write_csv(path: PathLike, columns: Mapping[str, Any]) -> None:
     """Write arrays or lists as a whole CSV file, in which no text is a formula."""
-    safe = {
-        spreadsheet_text(title): values
-        if isinstance(values, np.ndarray) and values.dtype.kind in "fiub"
-        else [_cell(value) for value in values]
-        for title, values in columns.items()
-    }
     header = io.StringIO()
-    csv.writer(header, lineterminator="\n").writerow(safe)
+    csv.writer(header, lineterminator="\n").writerow(map(spreadsheet_text, columns))
+    table = pa.table([_column(values) for values in columns.values()], names=list(columns))
     with replacing(path) as side, side.open("wb") as file:
         file.write(header.getvalue().encode())
-        pyarrow.csv.write_csv(pa.table(safe), file, pyarrow.csv.WriteOptions(include_header=False))
+        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False))
