@@ -1,6 +1,7 @@
 """Raw and dyr files as people type them: omitted fields, odd names, and other formats."""
 
 import dataclasses
+import re
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +61,13 @@ def test_a_line_that_starts_with_a_comma_omits_its_first_field():
 )
 def test_an_omitted_field_takes_its_default_on_any_line(tmp_path, change):
     assert network(tmp_path, edited(RAW, change)) == network(tmp_path, RAW)
+
+
+def test_a_field_may_be_omitted_in_every_record(tmp_path):
+    text = re.sub(r",1,1,1,1\.\d+,0\.0\n", "\n", RAW)
+    assert text.count(",0.0\n") == 0
+    expected = spread_deg(INPUTS / "zero_R_ref.raw")
+    assert spread_deg(saved(tmp_path, "g.raw", text)) == pytest.approx(expected)
 
 
 def test_a_shunt_alone_at_a_bus_changes_nothing(tmp_path):

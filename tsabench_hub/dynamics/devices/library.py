@@ -1,15 +1,13 @@
 """The models that we have, and a dyr record read as one of them."""
 
-import dataclasses
 import functools
 import importlib
 import pkgutil
-from typing import Any
 
 from tsabench_hub.dynamics import devices
 from tsabench_hub.dynamics.devices.model import Model
+from tsabench_hub.dynamics.devices.parameters import parameters_of
 from tsabench_hub.grid.network import DynamicRecord, Grid
-from tsabench_hub.grid.psse.fields import parse_number
 from tsabench_hub.support.errors import TsabenchError
 
 
@@ -27,23 +25,11 @@ def known_models() -> dict[str, type[Model]]:
 def model_of(record: DynamicRecord) -> Model:
     """A record's checked parameters."""
     kind = known_models()[record.model]
-    fields = dataclasses.fields(kind)
-    if len(record.values) != len(fields):
-        raise TsabenchError(f"{len(fields)} parameters are needed, not {len(record.values)}.")
-    values: dict[str, Any] = {}
-    for position, (field, text) in enumerate(zip(fields, record.values, strict=True), 1):
-        name = f"parameter {position} ({field.name})"
-        value = 0 if field.type is str else parse_number(text, name)
-        if field.type is int and value != int(value):
-            raise TsabenchError(f"{name} must be a whole number, not {value:g}.")
-        if field.name in kind.positive and value <= 0:
-            raise TsabenchError(f"{name} must be above zero, not {value:g}.")
-        if field.name.endswith("_s") and value < 0:
-            raise TsabenchError(f"{name} cannot be negative.")
-        values[field.name] = (
-            text if field.type is str else int(value) if field.type is int else value
-        )
-    model = kind(**values)
+    parameters = parameters_of(kind)
+    if len(record.values) != len(parameters):
+        raise TsabenchError(f"{len(parameters)} parameters are needed, not {len(record.values)}.")
+    given = enumerate(zip(parameters, record.values, strict=True), 1)
+    model = kind(*(parameter.read(text, position) for position, (parameter, text) in given))
     model.check()
     return model
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.arrays import Bools, Complexes
+from tsabench_hub.support.errors import TsabenchError
 
 
 class Role(IntEnum):
@@ -26,18 +28,24 @@ class Role(IntEnum):
 class Model:
     """A device model: a frozen dataclass of its dyr parameters, in PSS/E's order.
 
-    Parameters are per unit on the unit's own base, unless their name ends in a unit.
+    Each field is declared with `parameter`. A signal that it sets is its own, unless it offers it.
     """
 
     role: ClassVar[Role]
     needs: ClassVar[tuple[str, ...]] = ()
     """Signals that another model of the unit must offer."""
+    accepts: ClassVar[tuple[str, ...]] = ()
+    """Signals that it reads if another model offers them."""
     offers: ClassVar[tuple[str, ...]] = ()
-    positive: ClassVar[tuple[str, ...]] = ()
-    """Parameters that must be above zero. No parameter in seconds may be negative."""
+    """Its own signals that other models may use."""
     gives_power: ClassVar[bool] = False
     """Whether a turbine's `p_mech` is divided by the speed, or is taken as torque."""
     checked_against: ClassVar[str]
+
+    @property
+    def drives(self) -> tuple[str, ...]:
+        """The signals, among those that it needs, that `derivatives` sets."""
+        return ()
 
     @property
     def set_points(self) -> dict[str, str]:
@@ -73,6 +81,14 @@ class Source(Model):
     """The signals by which it keeps synchronism, if it has an angle of its own."""
 
     @property
+    def ports(self) -> tuple[int, ...]:
+        """The numbers of the buses, besides its terminal, at which it injects current.
+
+        The power flow holds what it injects there as a part of the bus's load.
+        """
+        return ()
+
+    @property
     def inertia_s(self) -> float:
         """H, on the unit's base. It is zero without a rotor, and for an infinite bus."""
         return 0.0
@@ -105,6 +121,29 @@ class Site:
     generator: int | None = None
     """The position among the grid's generators. None for a load."""
 
+    @cached_property
+    def offered(self) -> frozenset[str]:
+        """The signals that its models offer each other."""
+        return frozenset(name for m in (self.source, *self.controllers) for name in m.offers)
+
+    def set_point(self, controlled: str) -> str | None:
+        """The signal that steps its `voltage` or `power`: the outermost that has an effect."""
+        found = self.source.set_points.get(controlled)
+        for model in self.controllers[::-1]:
+            # A controller next to the source always takes over. One further out must drive it.
+            direct = set(model.drives) & set(self.source.offers)
+            if controlled in model.set_points and (direct or found in model.drives):
+                found = model.set_points[controlled]
+        return found
+
+
+class Port(NamedTuple):
+    """The power flow's result at one of a source's further buses."""
+
+    voltage: Complexes
+    current: Complexes
+    """What the bus's load injects. The part that the source does not inject stays a load."""
+
 
 @dataclass
 class Start:
@@ -114,6 +153,8 @@ class Start:
     angle_rad: Value
     """The voltage's angle, not wrapped."""
     current: Complexes
+    ports: dict[int, Port] = field(default_factory=dict)
+    """By bus number."""
     breaches: list[tuple[Bools, str]] = field(default_factory=list)
     """The points at which a requirement is broken, and how."""
 
@@ -154,15 +195,22 @@ class Unit:
 
     def voltage(self, bus_number: int = 0) -> tuple[Value, Value]:
         """The real and imaginary voltage at the terminal, or at a remote bus."""
-        bus = self.grid.find_bus(bus_number) if bus_number else self.site.bus
+        bus = self._position(bus_number)
         return self._memory["v_re", bus], self._memory["v_im", bus]
 
     def voltage_magnitude(self, bus_number: int = 0) -> Value:
         real, imaginary = self.voltage(bus_number)
         return np.sqrt(real * real + imaginary * imaginary)
 
-    def inject(self, real: Value, imaginary: Value) -> None:
-        """Add a Norton current to the bus. A tripped unit adds none."""
+    def inject(self, real: Value, imaginary: Value, bus_number: int = 0) -> None:
+        """Add a Norton current at the terminal, or at a port. A tripped unit adds none."""
+        if bus_number and bus_number not in self.site.source.ports:
+            model = type(self.site.source).__name__
+            raise TsabenchError(f"{model} injects at bus {bus_number}, which is not in its ports.")
+        bus = self._position(bus_number)
         scale = self["online"] * (self.site.mva / self.grid.base_mva)
         for part, current in (("i_re", real), ("i_im", imaginary)):
-            self._memory[part, self.site.bus] = self._memory[part, self.site.bus] + scale * current
+            self._memory[part, bus] = self._memory[part, bus] + scale * current
+
+    def _position(self, bus_number: int) -> int:
+        return self.grid.find_bus(bus_number) if bus_number else self.site.bus

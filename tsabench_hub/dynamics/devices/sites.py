@@ -80,17 +80,15 @@ def _site(grid: Grid, generator: int, records: dict[Role, DynamicRecord]) -> Sit
     with located(place_of(grid, records[Role.SOURCE])):
         source = model_of(records[Role.SOURCE])
         assert isinstance(source, Source)
+        buses = [int(units.bus[generator]), *map(grid.find_bus, source.ports)]
+        if len(set(buses)) < len(buses):
+            raise TsabenchError("it is connected to the same bus twice.")
         admittance = source.admittance(complex(units.source_impedance_pu[generator]))
     controllers = []
     for role in sorted(records)[:-1]:
         with located(place_of(grid, records[role])):
             controllers.append(model_of(records[role]))
-    offered = {signal for model in (source, *controllers) for signal in model.offers}
-    for controller in controllers:
-        if lacking := sorted(set(controller.needs) - offered):
-            place = place_of(grid, records[controller.role])
-            raise TsabenchError(f"{place}: it needs '{lacking[0]}', which this unit does not have.")
-    return Site(
+    site = Site(
         name=grid.generator_names[generator],
         bus=int(units.bus[generator]),
         mva=float(units.mva[generator]),
@@ -99,3 +97,8 @@ def _site(grid: Grid, generator: int, records: dict[Role, DynamicRecord]) -> Sit
         controllers=tuple(controllers),
         generator=generator,
     )
+    for controller in controllers:
+        if lacking := [signal for signal in controller.needs if signal not in site.offered]:
+            place = place_of(grid, records[controller.role])
+            raise TsabenchError(f"{place}: it needs '{lacking[0]}', which this unit does not have.")
+    return site

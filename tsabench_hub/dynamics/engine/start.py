@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.model import Model, Role, Site, Start, Unit
+from tsabench_hub.dynamics.devices.model import Model, Port, Role, Site, Start, Unit
+from tsabench_hub.dynamics.devices.wiring import CheckedUnit
 from tsabench_hub.dynamics.engine.pattern import Pattern
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import PowerFlow
@@ -71,15 +72,25 @@ def start_sites(
     for site in sites:
         power = -load[:, site.bus] if site.generator is None else generation[:, site.generator]
         current = (power / voltage[:, site.bus]).conj() * grid.base_mva / site.mva
-        unit = Unit(grid, site, memory, Start(voltage[:, site.bus], angle[:, site.bus], current))
-        unit["online"], unit["stabiliser_gain"] = 1.0, gains[:, site.generator or 0]
-        norton = site.source.start_admittance(unit) * site.mva / grid.base_mva
+        start = Start(voltage[:, site.bus], angle[:, site.bus], current)
+        ports = {number: grid.find_bus(number) for number in site.source.ports}
+        for number, bus in ports.items():
+            stored = (-load[:, bus] / voltage[:, bus]).conj() * grid.base_mva / site.mva
+            start.ports[number] = Port(voltage[:, bus], stored)
+            memory["i_re", bus] = memory["i_im", bus] = 0.0
+        given = {"online": 1.0, "stabiliser_gain": gains[:, site.generator or 0]}
+        unit = CheckedUnit(grid, site, memory, start, given)
+        norton = unit.run(site.source, site.source.start_admittance) * site.mva / grid.base_mva
         if site.generator is not None:  # Loads are in the matrix already.
             nortons[:, site.generator] = norton
             matrices[:, site.bus] += norton
         for breach, broken in _start_unit(unit):
             for point in np.flatnonzero(np.broadcast_to(broken, len(flows))):
                 breaches[point].append(breach)
+        for bus in ports.values():  # What the source injects there is no longer load.
+            injected = memory["i_re", bus] + 1j * memory["i_im", bus]
+            matrices[:, bus] += injected / voltage[:, bus]
+            load[:, bus] += voltage[:, bus] * np.conj(injected)
     values = np.zeros((len(flows), len(row)))
     for name, value in memory.items():
         if name in row:
@@ -87,7 +98,7 @@ def start_sites(
     return Starts(values, matrices, nortons, breaches)
 
 
-def _start_unit(unit: Unit) -> Iterator[tuple[Breach, Bools]]:
+def _start_unit(unit: CheckedUnit) -> Iterator[tuple[Breach, Bools]]:
     """Start a unit's models. Yields each limit, with the points that lie outside it."""
     source, controllers = unit.site.source, unit.site.controllers
     # What a controller must put out at rest is known from the source backwards. A stabiliser
@@ -100,7 +111,9 @@ def _start_unit(unit: Unit) -> Iterator[tuple[Breach, Bools]]:
         steps += [] if model in backwards else [(model, model.start)]
         steps.append((model, model.derivatives))
     for model, step in [*steps, (source, source.derivatives)]:
-        step(unit)
+        unit.run(model, step)
+        if step == model.derivatives:
+            unit.check_outputs()
         for broken, cause in unit.start.breaches:
             yield Breach(unit.site.name, type(model).__name__, cause), broken
         unit.start.breaches.clear()

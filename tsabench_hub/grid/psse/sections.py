@@ -83,7 +83,7 @@ class RawRecord:
         """A numeric field, which must be given if `default` is None."""
         text = self.fields.get(name, "")
         if not text and default is not None:
-            return default
+            return float(default)
         with located(f"{self.path}, line {self.line}"):
             return parse_number(text, name)
 

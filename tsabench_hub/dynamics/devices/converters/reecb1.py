@@ -14,6 +14,7 @@ from tsabench_hub.dynamics.devices.blocks import (
     set_limited_rate,
 )
 from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 
 
@@ -21,41 +22,41 @@ from tsabench_hub.dynamics.engine.tracer import Value
 class REECB1(Model):
     """Converter controls: reactive current by Q or voltage, under a current limit."""
 
-    remote_bus: int
-    pf_flag: int
-    v_flag: int
-    q_flag: int
-    pq_flag: int
-    v_dip: float
-    v_up: float
-    trv_s: float
-    deadband_low: float
-    deadband_high: float
-    kqv: float
-    iq_high: float
-    iq_low: float
-    v_ref0: float
-    tp_s: float
-    q_max: float
-    q_min: float
-    v_max: float
-    v_min: float
-    kqp: float
-    kqi: float
-    kvp: float
-    kvi: float
-    tiq_s: float
-    dp_max: float
-    dp_min: float
-    p_max: float
-    p_min: float
-    i_max: float
-    tp_order_s: float
+    remote_bus: int = parameter("bus", "Bus whose voltage is measured, or 0 for the terminal")
+    pf_flag: int = parameter("-", "Hold the power factor (1) or follow a reference (0)")
+    v_flag: int = parameter("-", "With QFLAG = 1, follow Q (1) or voltage (0)")
+    q_flag: int = parameter("-", "Use the PI regulators (1) or bypass them (0)")
+    pq_flag: int = parameter("-", "Active (1) or reactive (0) current has priority")
+    v_dip: float = parameter("pu", "Voltage below which the regulators freeze")
+    v_up: float = parameter("pu", "Voltage above which the regulators freeze")
+    trv_s: float = parameter("s", "Lag of the voltage sensor")
+    deadband_low: float = parameter("pu", "Lower end of the deadband of voltage support")
+    deadband_high: float = parameter("pu", "Upper end of the deadband of voltage support")
+    kqv: float = parameter("pu", "Gain of voltage support")
+    iq_high: float = parameter("pu", "Upper limit of the supporting current")
+    iq_low: float = parameter("pu", "Lower limit of the supporting current")
+    v_ref0: float = parameter("pu", "Reference of voltage support, or 0 for the starting voltage")
+    tp_s: float = parameter("s", "Lag of the power sensor")
+    q_max: float = parameter("pu", "Upper limit of the reactive power order")
+    q_min: float = parameter("pu", "Lower limit of the reactive power order")
+    v_max: float = parameter("pu", "Upper limit of the voltage order")
+    v_min: float = parameter("pu", "Lower limit of the voltage order")
+    kqp: float = parameter("pu", "Proportional gain of the Q regulator")
+    kqi: float = parameter("pu/s", "Integral gain of the Q regulator")
+    kvp: float = parameter("pu", "Proportional gain of the voltage regulator")
+    kvi: float = parameter("pu/s", "Integral gain of the voltage regulator")
+    tiq_s: float = parameter("s", "Lag of the reactive current order", positive=True)
+    dp_max: float = parameter("pu/s", "Fastest rise of the power order")
+    dp_min: float = parameter("pu/s", "Fastest fall of the power order, negative")
+    p_max: float = parameter("pu", "Upper limit of the power order")
+    p_min: float = parameter("pu", "Lower limit of the power order")
+    i_max: float = parameter("pu", "Limit of the total current", positive=True)
+    tp_order_s: float = parameter("s", "Lag of the power order", positive=True)
 
     role = Role.CONVERTER_CONTROL
-    needs = ("ip_command", "iq_command")
+    needs = ("ip_command", "iq_command", "p_elec", "q_elec")
+    drives = ("ip_command", "iq_command")
     offers = ("p_ref", "q_ref")
-    positive = ("tiq_s", "tp_order_s", "i_max")
     checked_against = "PSS/E traces, with QFLAG = 0"
 
     @property

@@ -7,6 +7,7 @@ import numpy as np
 from tsabench_hub.dynamics.devices.blocks import clip, lag, limited_state, set_limited_rate
 from tsabench_hub.dynamics.devices.loads.zip_load import Follower
 from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 
@@ -18,24 +19,23 @@ _LOCKED_ABOVE_PU = 0.1
 class REGCA1(Follower):
     """Grid-following converter: a current source with low- and high-voltage logic."""
 
-    lvpl_switch: int
-    tg_s: float
-    ramp_up: float
-    breakpoint: float
-    zero_crossing: float
-    lvpl1: float
-    v_high: float
-    v_full: float
-    v_zero: float
-    i_least: float
-    t_filter_s: float
-    k_high: float
-    iq_ramp_max: float
-    iq_ramp_min: float
-    acceleration: float
+    lvpl_switch: int = parameter("-", "1 enables the low-voltage power logic (LVPL)")
+    tg_s: float = parameter("s", "Converter lag", positive=True)
+    ramp_up: float = parameter("pu/s", "Fastest rise of the active current")
+    breakpoint: float = parameter("pu", "Voltage above which LVPL sets no limit")
+    zero_crossing: float = parameter("pu", "Voltage at which LVPL allows no current")
+    lvpl1: float = parameter("pu", "Current that LVPL allows at the breakpoint")
+    v_high: float = parameter("pu", "Voltage above which reactive current is absorbed")
+    v_full: float = parameter("pu", "Lvpnt1, voltage above which all active current flows")
+    v_zero: float = parameter("pu", "Lvpnt0, voltage below which no active current flows")
+    i_least: float = parameter("pu", "Lower limit of the reactive current")
+    t_filter_s: float = parameter("s", "Lag of the voltage sensor of LVPL")
+    k_high: float = parameter("pu", "Gain of the high-voltage logic")
+    iq_ramp_max: float = parameter("pu/s", "Fastest rise of the reactive current")
+    iq_ramp_min: float = parameter("pu/s", "Fastest fall of the reactive current, negative")
+    acceleration: float = parameter("-", "Factor for the solver of PSS/E, not used")
 
-    offers = ("ip_command", "iq_command")
-    positive = ("tg_s",)
+    offers = ("ip_command", "iq_command", "p_elec", "q_elec")
     checked_against = "PSS/E traces"
 
     @property

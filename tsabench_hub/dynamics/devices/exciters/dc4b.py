@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from tsabench_hub.dynamics.devices.blocks import limited_lag, limited_pi, washout
 from tsabench_hub.dynamics.devices.exciters.rotating import DcExciter
 from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 
 
@@ -12,28 +13,27 @@ from tsabench_hub.dynamics.engine.tracer import Value
 class DC4B(DcExciter):
     """DC exciter with a PID regulator fed from the machine's terminals."""
 
-    oel_input: int
-    uel_input: int
-    tr_s: float
-    kp: float
-    ki: float
-    kd: float
-    td_s: float
-    vr_max: float
-    vr_min: float
-    ka: float
-    ta_s: float
-    ke: float
-    te_s: float
-    kf: float
-    tf_s: float
-    ve_min: float
-    e1: float
-    se1: float
-    e2: float
-    se2: float
+    oel_input: int = parameter("-", "Input point of the over-excitation limiter, not used")
+    uel_input: int = parameter("-", "Input point of the under-excitation limiter, not used")
+    tr_s: float = parameter("s", "Lag of the voltage sensor")
+    kp: float = parameter("pu", "Proportional gain")
+    ki: float = parameter("pu/s", "Integral gain", positive=True)
+    kd: float = parameter("pu s", "Derivative gain")
+    td_s: float = parameter("s", "Lag of the derivative")
+    vr_max: float = parameter("pu", "Upper limit of the regulator output")
+    vr_min: float = parameter("pu", "Lower limit of the regulator output")
+    ka: float = parameter("pu", "Regulator gain", positive=True)
+    ta_s: float = parameter("s", "Regulator lag")
+    ke: float = parameter("pu", "Exciter field constant")
+    te_s: float = parameter("s", "Exciter time constant", positive=True)
+    kf: float = parameter("pu s", "Rate feedback gain")
+    tf_s: float = parameter("s", "Rate feedback lag")
+    ve_min: float = parameter("pu", "Lower limit of the field voltage")
+    e1: float = parameter("pu", "Exciter voltage at the first saturation point")
+    se1: float = parameter("pu", "Saturation at E1")
+    e2: float = parameter("pu", "Exciter voltage at the second saturation point")
+    se2: float = parameter("pu", "Saturation at E2")
 
-    positive = ("ka", "ki", "te_s")
     checked_against = "its transfer function"
 
     @property

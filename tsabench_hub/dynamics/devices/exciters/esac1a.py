@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from tsabench_hub.dynamics.devices.blocks import limit
 from tsabench_hub.dynamics.devices.exciters.rotating import AcExciter
 from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 
 
@@ -12,25 +13,25 @@ from tsabench_hub.dynamics.engine.tracer import Value
 class ESAC1A(AcExciter):
     """Alternator and rectifier, with a second limit on the regulator."""
 
-    tr_s: float
-    tb_s: float
-    tc_s: float
-    ka: float
-    ta_s: float
-    va_max: float
-    va_min: float
-    te_s: float
-    kf: float
-    tf_s: float
-    kc: float
-    kd: float
-    ke: float
-    e1: float
-    se1: float
-    e2: float
-    se2: float
-    vr_max: float
-    vr_min: float
+    tr_s: float = parameter("s", "Lag of the voltage sensor")
+    tb_s: float = parameter("s", "Lag of the lead-lag")
+    tc_s: float = parameter("s", "Lead of the lead-lag")
+    ka: float = parameter("pu", "Regulator gain", positive=True)
+    ta_s: float = parameter("s", "Regulator lag")
+    va_max: float = parameter("pu", "Upper limit of the amplifier")
+    va_min: float = parameter("pu", "Lower limit of the amplifier")
+    te_s: float = parameter("s", "Exciter time constant", positive=True)
+    kf: float = parameter("pu s", "Rate feedback gain")
+    tf_s: float = parameter("s", "Rate feedback lag")
+    kc: float = parameter("pu", "Rectifier loading factor")
+    kd: float = parameter("pu", "Demagnetising factor")
+    ke: float = parameter("pu", "Exciter field constant")
+    e1: float = parameter("pu", "Exciter voltage at the first saturation point")
+    se1: float = parameter("pu", "Saturation at E1")
+    e2: float = parameter("pu", "Exciter voltage at the second saturation point")
+    se2: float = parameter("pu", "Saturation at E2")
+    vr_max: float = parameter("pu", "Upper limit of the regulator output")
+    vr_min: float = parameter("pu", "Lower limit of the regulator output")
 
     checked_against = "PSS/E traces"
 

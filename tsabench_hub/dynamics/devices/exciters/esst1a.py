@@ -7,6 +7,7 @@ import numpy as np
 from tsabench_hub.dynamics.devices.blocks import lead_lag, limit, limited_lag
 from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
 from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 
@@ -15,28 +16,29 @@ from tsabench_hub.support.errors import TsabenchError
 class ESST1A(Exciter):
     """Static exciter with two lead-lags and a field current limiter."""
 
-    uel_input: int
-    stabiliser_input: int
-    tr_s: float
-    vi_max: float
-    vi_min: float
-    tc_s: float
-    tb_s: float
-    tc1_s: float
-    tb1_s: float
-    ka: float
-    ta_s: float
-    va_max: float
-    va_min: float
-    vr_max: float
-    vr_min: float
-    kc: float
-    kf: float
-    tf_s: float
-    klr: float
-    ilr: float
+    uel_input: int = parameter("-", "Input point of the under-excitation limiter, not used")
+    stabiliser_input: int = parameter(
+        "-", "The stabiliser enters before (1) or after (2) the regulator"
+    )
+    tr_s: float = parameter("s", "Lag of the voltage sensor")
+    vi_max: float = parameter("pu", "Upper limit of the voltage error")
+    vi_min: float = parameter("pu", "Lower limit of the voltage error")
+    tc_s: float = parameter("s", "Lead of the lead-lag")
+    tb_s: float = parameter("s", "Lag of the lead-lag")
+    tc1_s: float = parameter("s", "Lead of the second lead-lag")
+    tb1_s: float = parameter("s", "Lag of the second lead-lag")
+    ka: float = parameter("pu", "Regulator gain", positive=True)
+    ta_s: float = parameter("s", "Regulator lag")
+    va_max: float = parameter("pu", "Upper limit of the amplifier")
+    va_min: float = parameter("pu", "Lower limit of the amplifier")
+    vr_max: float = parameter("pu", "Upper limit of the regulator output")
+    vr_min: float = parameter("pu", "Lower limit of the regulator output")
+    kc: float = parameter("pu", "Rectifier loading factor")
+    kf: float = parameter("pu s", "Rate feedback gain")
+    tf_s: float = parameter("s", "Rate feedback lag")
+    klr: float = parameter("pu", "Gain of the field current limiter")
+    ilr: float = parameter("pu", "Field current at which the limiter acts")
 
-    positive = ("ka",)
     checked_against = "ANDES; its transfer function"
 
     def check(self) -> None:

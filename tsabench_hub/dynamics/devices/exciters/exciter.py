@@ -12,7 +12,9 @@ class Exciter(Model):
     """A model that sets `efd` from the terminal voltage and the stabiliser's output."""
 
     role = Role.EXCITER
-    needs = ("efd",)
+    needs = ("efd", "ifd")
+    accepts = ("v_stabiliser",)
+    drives = ("efd",)
 
     @property
     def set_points(self) -> dict[str, str]:
@@ -31,5 +33,4 @@ class Exciter(Model):
         return washout(unit, "rate feedback", signal, kf, tf_s) if kf and tf_s else 0.0
 
     def stabiliser_output(self, unit: Unit) -> Value:
-        stabilised = any(model.role is Role.STABILISER for model in unit.site.controllers)
-        return unit["v_stabiliser"] if stabilised else 0.0
+        return unit["v_stabiliser"] if "v_stabiliser" in unit.site.offered else 0.0

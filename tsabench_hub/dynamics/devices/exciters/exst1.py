@@ -7,6 +7,7 @@ import numpy as np
 from tsabench_hub.dynamics.devices.blocks import lead_lag, limit, limited_lag
 from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
 from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.support.errors import TsabenchError
 
 
@@ -14,20 +15,19 @@ from tsabench_hub.support.errors import TsabenchError
 class EXST1(Exciter):
     """Static exciter, with a ceiling that follows the terminal voltage."""
 
-    tr_s: float
-    vi_max: float
-    vi_min: float
-    tc_s: float
-    tb_s: float
-    ka: float
-    ta_s: float
-    vr_max: float
-    vr_min: float
-    kc: float
-    kf: float
-    tf_s: float
+    tr_s: float = parameter("s", "Lag of the voltage sensor")
+    vi_max: float = parameter("pu", "Upper limit of the voltage error")
+    vi_min: float = parameter("pu", "Lower limit of the voltage error")
+    tc_s: float = parameter("s", "Lead of the lead-lag")
+    tb_s: float = parameter("s", "Lag of the lead-lag")
+    ka: float = parameter("pu", "Regulator gain", positive=True)
+    ta_s: float = parameter("s", "Regulator lag")
+    vr_max: float = parameter("pu", "Upper limit of the regulator output")
+    vr_min: float = parameter("pu", "Lower limit of the regulator output")
+    kc: float = parameter("pu", "Rectifier loading factor")
+    kf: float = parameter("pu s", "Rate feedback gain")
+    tf_s: float = parameter("s", "Rate feedback lag")
 
-    positive = ("ka",)
     checked_against = "PSS/E trace"
 
     def check(self) -> None:

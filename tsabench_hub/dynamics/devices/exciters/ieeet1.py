@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from tsabench_hub.dynamics.devices.blocks import limited_lag
 from tsabench_hub.dynamics.devices.exciters.rotating import DcExciter
 from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 
 
@@ -12,20 +13,20 @@ from tsabench_hub.dynamics.engine.tracer import Value
 class IEEET1(DcExciter):
     """DC exciter with a plain amplifier."""
 
-    tr_s: float
-    ka: float
-    ta_s: float
-    vr_max: float
-    vr_min: float
-    ke: float
-    te_s: float
-    kf: float
-    tf_s: float
-    switch: float
-    e1: float
-    se1: float
-    e2: float
-    se2: float
+    tr_s: float = parameter("s", "Lag of the voltage sensor")
+    ka: float = parameter("pu", "Regulator gain", positive=True)
+    ta_s: float = parameter("s", "Regulator lag")
+    vr_max: float = parameter("pu", "Upper limit of the regulator output")
+    vr_min: float = parameter("pu", "Lower limit of the regulator output")
+    ke: float = parameter("pu", "Exciter field constant")
+    te_s: float = parameter("s", "Exciter time constant", positive=True)
+    kf: float = parameter("pu s", "Rate feedback gain")
+    tf_s: float = parameter("s", "Rate feedback lag")
+    switch: float = parameter("-", "Not used")
+    e1: float = parameter("pu", "Exciter voltage at the first saturation point")
+    se1: float = parameter("pu", "Saturation at E1")
+    e2: float = parameter("pu", "Exciter voltage at the second saturation point")
+    se2: float = parameter("pu", "Saturation at E2")
 
     checked_against = "ANDES; its transfer function"
 

@@ -1,7 +1,6 @@
 """Rotating exciters, DC and AC: a regulator that drives a saturating machine."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
 
 import numpy as np
 
@@ -30,8 +29,6 @@ class RotatingExciter(Exciter, ABC):
     se1: float
     e2: float
     se2: float
-
-    positive: ClassVar[tuple[str, ...]] = ("ka", "te_s")
 
     @abstractmethod
     def regulator(self, unit: Unit, error: Value) -> Value:

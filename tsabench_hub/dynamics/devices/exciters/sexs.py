@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from tsabench_hub.dynamics.devices.blocks import lead_lag, limited_lag
 from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
 from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 
 
 @dataclass(frozen=True)
 class SEXS(Exciter):
     """Simplified exciter: a lead-lag and a limited lag."""
 
-    ta_over_tb: float
-    tb_s: float
-    k: float
-    te_s: float
-    e_min: float
-    e_max: float
+    ta_over_tb: float = parameter("-", "Lead divided by lag")
+    tb_s: float = parameter("s", "Lag of the lead-lag")
+    k: float = parameter("pu", "Gain", positive=True)
+    te_s: float = parameter("s", "Exciter time constant")
+    e_min: float = parameter("pu", "Lower limit of the field voltage")
+    e_max: float = parameter("pu", "Upper limit of the field voltage")
 
-    positive = ("k",)
     checked_against = "PSS/E traces"
 
     def start(self, unit: Unit) -> None:

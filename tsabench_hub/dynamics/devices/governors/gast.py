@@ -6,25 +6,26 @@ import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import lag, limit, limited_lag
 from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 
 
 @dataclass(frozen=True)
 class GAST(Model):
     """Gas turbine: droop, a limited fuel valve and an exhaust temperature limit."""
 
-    r: float
-    t1_s: float
-    t2_s: float
-    t3_s: float
-    load_limit: float
-    kt: float
-    v_max: float
-    v_min: float
-    d_turbine: float
+    r: float = parameter("pu", "Permanent droop", positive=True)
+    t1_s: float = parameter("s", "Fuel valve lag")
+    t2_s: float = parameter("s", "Fuel system lag")
+    t3_s: float = parameter("s", "Lag of the exhaust temperature", positive=True)
+    load_limit: float = parameter("pu", "Load limit at ambient temperature")
+    kt: float = parameter("pu", "Gain of the temperature limiter")
+    v_max: float = parameter("pu", "Upper limit of the valve")
+    v_min: float = parameter("pu", "Lower limit of the valve")
+    d_turbine: float = parameter("pu", "Turbine damping")
 
     role = Role.GOVERNOR
     needs = ("speed", "p_mech")
-    positive = ("r", "t3_s")
+    drives = ("p_mech",)
     gives_power = True
     checked_against = "PSS/E traces"
 

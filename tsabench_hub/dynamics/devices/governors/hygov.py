@@ -6,6 +6,7 @@ import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import clip, lag, limited_state, set_limited_rate
 from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 
 _SHUT = 1e-4
 # The water column's mode is 2 / (Tw gate), which no step could follow as the gate shuts.
@@ -16,22 +17,22 @@ _FASTEST_PER_S = 60
 class HYGOV(Model):
     """Hydro turbine: temporary droop, a limited gate and an inelastic water column."""
 
-    r: float
-    temporary_r: float
-    tr_s: float
-    tf_s: float
-    tg_s: float
-    gate_speed: float
-    g_max: float
-    g_min: float
-    tw_s: float
-    at: float
-    d_turbine: float
-    q_no_load: float
+    r: float = parameter("pu", "Permanent droop")
+    temporary_r: float = parameter("pu", "Temporary droop", positive=True)
+    tr_s: float = parameter("s", "Governor time constant", positive=True)
+    tf_s: float = parameter("s", "Filter lag", positive=True)
+    tg_s: float = parameter("s", "Gate servo lag")
+    gate_speed: float = parameter("pu/s", "Limit of the gate speed")
+    g_max: float = parameter("pu", "Upper limit of the gate")
+    g_min: float = parameter("pu", "Lower limit of the gate")
+    tw_s: float = parameter("s", "Water time constant", positive=True)
+    at: float = parameter("pu", "Turbine gain", positive=True)
+    d_turbine: float = parameter("pu", "Turbine damping")
+    q_no_load: float = parameter("pu", "Water flow at no load")
 
     role = Role.GOVERNOR
     needs = ("speed", "p_mech")
-    positive = ("temporary_r", "tr_s", "tf_s", "tw_s", "at")
+    drives = ("p_mech",)
     gives_power = True
     checked_against = "PSS/E traces"
 

@@ -10,6 +10,7 @@ from tsabench_hub.dynamics.devices.blocks import (
     set_limited_rate,
 )
 from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.support.errors import TsabenchError
 
 
@@ -17,32 +18,32 @@ from tsabench_hub.support.errors import TsabenchError
 class IEEEG1(Model):
     """Steam turbine with four stages, on one shaft."""
 
-    second_bus: int
-    second_unit: str
-    k: float
-    t1_s: float
-    t2_s: float
-    t3_s: float
-    u_open: float
-    u_close: float
-    p_max: float
-    p_min: float
-    t4_s: float
-    k1: float
-    k2: float
-    t5_s: float
-    k3: float
-    k4: float
-    t6_s: float
-    k5: float
-    k6: float
-    t7_s: float
-    k7: float
-    k8: float
+    second_bus: int = parameter("bus", "Bus of a low-pressure machine, which must be 0")
+    second_unit: str = parameter("-", "Id of that machine, not used")
+    k: float = parameter("pu", "Governor gain, the inverse of the droop")
+    t1_s: float = parameter("s", "Governor lag")
+    t2_s: float = parameter("s", "Governor lead")
+    t3_s: float = parameter("s", "Valve servo lag", positive=True)
+    u_open: float = parameter("pu/s", "Fastest opening of the valve")
+    u_close: float = parameter("pu/s", "Fastest closing of the valve, negative")
+    p_max: float = parameter("pu", "Upper limit of the valve")
+    p_min: float = parameter("pu", "Lower limit of the valve")
+    t4_s: float = parameter("s", "Steam chest lag, stage 1")
+    k1: float = parameter("pu", "Share of the power from stage 1")
+    k2: float = parameter("pu", "Low-pressure share of stage 1, not used")
+    t5_s: float = parameter("s", "Lag of stage 2")
+    k3: float = parameter("pu", "Share of the power from stage 2")
+    k4: float = parameter("pu", "Low-pressure share of stage 2, not used")
+    t6_s: float = parameter("s", "Lag of stage 3")
+    k5: float = parameter("pu", "Share of the power from stage 3")
+    k6: float = parameter("pu", "Low-pressure share of stage 3, not used")
+    t7_s: float = parameter("s", "Lag of stage 4")
+    k7: float = parameter("pu", "Share of the power from stage 4")
+    k8: float = parameter("pu", "Low-pressure share of stage 4, not used")
 
     role = Role.GOVERNOR
     needs = ("speed", "p_mech")
-    positive = ("t3_s",)
+    drives = ("p_mech",)
     gives_power = True
     checked_against = "ANDES; its transfer function"
 

@@ -4,23 +4,24 @@ from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.blocks import lead_lag, limited_lag
 from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 
 
 @dataclass(frozen=True)
 class TGOV1(Model):
     """Steam governor: droop, a limited valve and a reheater."""
 
-    r: float
-    t1_s: float
-    v_max: float
-    v_min: float
-    t2_s: float
-    t3_s: float
-    dt: float
+    r: float = parameter("pu", "Permanent droop", positive=True)
+    t1_s: float = parameter("s", "Valve lag")
+    v_max: float = parameter("pu", "Upper limit of the valve")
+    v_min: float = parameter("pu", "Lower limit of the valve")
+    t2_s: float = parameter("s", "Reheater lead")
+    t3_s: float = parameter("s", "Reheater lag")
+    dt: float = parameter("pu", "Turbine damping")
 
     role = Role.GOVERNOR
     needs = ("speed", "p_mech")
-    positive = ("r",)
+    drives = ("p_mech",)
     checked_against = "PSS/E trace; its transfer function"
 
     @property

@@ -6,6 +6,7 @@ import numpy as np
 
 from tsabench_hub.dynamics.devices.machines.machine import Machine
 from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 
@@ -14,10 +15,10 @@ from tsabench_hub.support.errors import TsabenchError
 class GENCLS(Machine):
     """A constant voltage behind ZSORCE. With H = 0, an infinite bus."""
 
-    h_s: float
-    d: float
+    h_s: float = parameter("s", "Inertia constant, or 0 for an infinite bus")
+    d: float = parameter("pu", "Speed damping")
 
-    offers = ("speed", "p_mech")
+    offers = ("speed", "p_mech", "p_elec", "q_elec")
     checked_against = "PSS/E trace; equal areas"
 
     def admittance(self, source_impedance: complex) -> complex:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.machines.machine import FieldMachine
 from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 
@@ -12,22 +13,29 @@ from tsabench_hub.support.errors import TsabenchError
 class GENROU(FieldMachine):
     """Round rotor with two windings on each axis and quadratic saturation."""
 
-    td1_s: float
-    td2_s: float
-    tq1_s: float
-    tq2_s: float
-    h_s: float
-    d: float
-    xd: float
-    xq: float
-    xd1: float
-    xq1: float
-    x2: float
-    xl: float
-    s10: float
-    s12: float
+    td1_s: float = parameter(
+        "s", "T'do, d-axis transient open-circuit time constant", positive=True
+    )
+    td2_s: float = parameter(
+        "s", "T''do, d-axis subtransient open-circuit time constant", positive=True
+    )
+    tq1_s: float = parameter(
+        "s", "T'qo, q-axis transient open-circuit time constant", positive=True
+    )
+    tq2_s: float = parameter(
+        "s", "T''qo, q-axis subtransient open-circuit time constant", positive=True
+    )
+    h_s: float = parameter("s", "Inertia constant", positive=True)
+    d: float = parameter("pu", "Speed damping")
+    xd: float = parameter("pu", "d-axis synchronous reactance")
+    xq: float = parameter("pu", "q-axis synchronous reactance")
+    xd1: float = parameter("pu", "X'd, d-axis transient reactance")
+    xq1: float = parameter("pu", "X'q, q-axis transient reactance")
+    x2: float = parameter("pu", "X'', subtransient reactance of both axes", positive=True)
+    xl: float = parameter("pu", "Leakage reactance")
+    s10: float = parameter("pu", "Saturation at 1.0 pu of flux")
+    s12: float = parameter("pu", "Saturation at 1.2 pu of flux")
 
-    positive = ("td1_s", "td2_s", "tq1_s", "tq2_s", "h_s", "x2")
     checked_against = "PSS/E traces"
 
     def check(self) -> None:

@@ -95,7 +95,7 @@ class FieldMachine(Machine):
     s10: float
     s12: float
 
-    offers = ("speed", "p_mech", "efd")
+    offers = ("speed", "p_mech", "p_elec", "q_elec", "efd", "ifd")
 
     @property
     def q_share(self) -> float:

@@ -6,6 +6,7 @@ import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import clip, lag, lead_lag, transfer, washout
 from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 
@@ -16,28 +17,29 @@ _SPEED, _POWER, _ACCELERATING_POWER, _VOLTAGE = 1, 3, 4, 5
 class IEEEST(Model):
     """Stabiliser on speed, power, accelerating power or a bus voltage (codes 1, 3, 4, 5)."""
 
-    input_code: int
-    remote_bus: int
-    a1: float
-    a2: float
-    a3: float
-    a4: float
-    a5: float
-    a6: float
-    t1_s: float
-    t2_s: float
-    t3_s: float
-    t4_s: float
-    t5_s: float
-    t6_s: float
-    ks: float
-    ls_max: float
-    ls_min: float
-    vcu: float
-    vcl: float
+    input_code: int = parameter("-", "Speed (1), power (3), accelerating power (4) or voltage (5)")
+    remote_bus: int = parameter("bus", "Bus whose voltage is measured, or 0 for the terminal")
+    a1: float = parameter("s", "Factor of s in the first filter denominator")
+    a2: float = parameter("s²", "Factor of s² in the first filter denominator")
+    a3: float = parameter("s", "Factor of s in the second filter denominator")
+    a4: float = parameter("s²", "Factor of s² in the second filter denominator")
+    a5: float = parameter("s", "Factor of s in the filter numerator")
+    a6: float = parameter("s²", "Factor of s² in the filter numerator")
+    t1_s: float = parameter("s", "First lead")
+    t2_s: float = parameter("s", "First lag")
+    t3_s: float = parameter("s", "Second lead")
+    t4_s: float = parameter("s", "Second lag")
+    t5_s: float = parameter("s", "Washout gain")
+    t6_s: float = parameter("s", "Washout lag")
+    ks: float = parameter("pu", "Gain")
+    ls_max: float = parameter("pu", "Upper limit of the output")
+    ls_min: float = parameter("pu", "Lower limit of the output")
+    vcu: float = parameter("pu", "Voltage above which the output is cut off, or 0 for none")
+    vcl: float = parameter("pu", "Voltage below which the output is cut off, or 0 for none")
 
     role = Role.STABILISER
-    needs = ("speed", "efd")
+    needs = ("speed", "efd", "p_mech", "p_elec")
+    offers = ("v_stabiliser",)
     checked_against = "PSS/E traces"
 
     def check(self) -> None:

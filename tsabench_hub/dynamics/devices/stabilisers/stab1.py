@@ -4,22 +4,24 @@ from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.blocks import clip, lead_lag, washout
 from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 
 
 @dataclass(frozen=True)
 class STAB1(Model):
     """Stabiliser on speed: a washout and two lead-lags."""
 
-    k_over_t: float
-    t_s: float
-    t1_over_t3: float
-    t3_s: float
-    t2_over_t4: float
-    t4_s: float
-    h_limit: float
+    k_over_t: float = parameter("pu/s", "Gain divided by the washout time constant")
+    t_s: float = parameter("s", "Washout time constant")
+    t1_over_t3: float = parameter("-", "First lead divided by its lag")
+    t3_s: float = parameter("s", "First lag")
+    t2_over_t4: float = parameter("-", "Second lead divided by its lag")
+    t4_s: float = parameter("s", "Second lag")
+    h_limit: float = parameter("pu", "Limit of the output, either way")
 
     role = Role.STABILISER
     needs = ("speed", "efd")
+    offers = ("v_stabiliser",)
     checked_against = "PSS/E trace"
 
     def derivatives(self, unit: Unit) -> None:
