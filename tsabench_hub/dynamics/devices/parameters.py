@@ -1,7 +1,6 @@
 """How a model declares its parameters, and how a dyr record's values are read as them."""
 
 import dataclasses
-import functools
 from typing import Any, NamedTuple
 
 from tsabench_hub.grid.psse.fields import parse_number
@@ -37,7 +36,6 @@ def parameter(unit: str, meaning: str, positive: bool = False) -> Any:
     return dataclasses.field(metadata={"unit": unit, "meaning": meaning, "positive": positive})
 
 
-@functools.cache
 def parameters_of(model: type[Any]) -> list[Parameter]:
     """A model's parameters, in the order of its dyr record."""
     fields = dataclasses.fields(model)
