@@ -8,7 +8,7 @@ import shutil
 import click
 
 import tsabench_hub as tsa
-from tsabench_hub.registry.catalogue import catalogue, find_entry
+from tsabench_hub.registry.catalogue import catalogue
 from tsabench_hub.registry.manifest import CARD
 from tsabench_hub.registry.release.references import DRAFT
 from tsabench_hub.registry.release.versions import release_path
@@ -24,7 +24,7 @@ def main(names: tuple[str, ...]) -> None:
         shutil.copy(built / CARD, recipe.parent)
         shutil.rmtree(recipe.with_name("figures"), ignore_errors=True)
         shutil.copytree(built / "figures", recipe.with_name("figures"))
-        if release_path(recipe, name, find_entry(name, None).version).exists():
+        if release_path(recipe, name, built.name).exists():
             recipe.with_name(DRAFT).unlink(missing_ok=True)
         else:
             shutil.copy(built / MANIFEST, recipe.with_name(DRAFT))

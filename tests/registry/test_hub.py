@@ -6,10 +6,11 @@ import shutil
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import datasets
 import pytest
-from hub_standin import TOKEN
+from hub_standin import TOKEN, Repository
 from support import SPARE, cli, cli_error, cli_json, write_recipe
 
 import tsabench_hub as tsa
@@ -268,3 +269,69 @@ def test_a_catalogue_dataset_that_the_hub_lacks_is_built(hub, tmp_path, monkeypa
     monkeypatch.setenv("TSABENCH_NAMESPACE", "lab")
     assert len(tsa.load_dataset("tiny", split="test", store=tmp_path)) == 120
     assert hub.requests == [("HEAD", "/datasets/lab/tiny/resolve/v1.0.0/manifest.json")]
+
+
+def test_a_named_repository_gives_its_own_rows_whatever_is_stored(hub, store):
+    theirs = store.with_name("theirs")
+    publish(theirs, "1.1.0")
+    for version in (None, "1.1.0"):
+        loaded = tsa.load_dataset("tiny", split="test", version=version, repo=REPO, store=store)
+        assert loaded.to_list() == tsa.load_dataset("tiny", split="test", store=theirs).to_list()
+    for asked, message in (("tiny@1.0.0", "The Hub has no"), (store / "tiny/1.0.0", "with repo=")):
+        with pytest.raises(tsa.TsabenchError, match=message):
+            tsa.load_dataset(asked, repo=REPO, store=store)
+
+
+def test_offline_the_store_stands_in_only_for_where_it_published(hub, store, monkeypatch):
+    publish(store, "1.0.0")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert len(tsa.load_dataset("tiny", split="train", repo=REPO, store=store)) == 302
+    with pytest.raises(tsa.TsabenchError, match="cannot be reached"):
+        tsa.load_dataset("tiny", repo="other/tiny", store=store)
+
+
+def test_a_damaged_manifest_in_the_hubs_cache_is_fetched_again(hub, store, tmp_path):
+    import huggingface_hub
+
+    publish(store, "1.0.0")
+    cached = huggingface_hub.hf_hub_download(REPO, "manifest.json", repo_type="dataset")
+    Path(cached).write_text("{")
+    assert len(tsa.load_dataset("tiny", split="test", repo=REPO, store=tmp_path)) == 120
+
+
+@pytest.mark.parametrize(
+    ("step", "status"),
+    [("/preupload/", 403), ("/lfs/", 403), ("/commit/", 403), ("/tag/", 403), ("/commit/", 500)],
+)
+def test_a_refused_publication_leaves_a_draft(hub, store, step, status):
+    hub.fault = lambda number, method, path: status if step in path else None
+    cli_error("publish", "tiny@1.0.0", "--repo", REPO, "--store", store)
+    assert not cli_json("show", "tiny@1.0.0", "--store", store)["released"]
+
+
+def test_a_tag_that_may_have_landed_freezes_the_version_and_a_refusal_never_thaws_it(hub, store):
+    for repo, fault in ((REPO, "lose"), ("lab/other", 403)):
+        hub.fault = lambda *_, fault=fault: (
+            fault if any("/tag/" in p for _, p in hub.requests) else None
+        )
+        hub.requests.clear()
+        cli_error("publish", "tiny@1.0.0", "--repo", repo, "--store", store)
+        assert cli_json("show", "tiny@1.0.0", "--store", store)["released"]
+
+
+def test_a_page_that_the_owner_wrote_is_not_replaced(hub, store):
+    hub.repos[REPO] = Repository(private=True)
+    hub.repos[REPO].commit({"README.md": b"---\nlicense: mit\n---\n# Our lab\n"})
+    assert "other files: README.md" in cli_error(
+        "publish", "tiny", "--repo", REPO, "--store", store
+    )
+    hub.repos[REPO].commit({"README.md": b"---\nlicense: mit\n---\n"})
+    assert publish(store, "1.0.0")["status"] == "published"
+
+
+def test_publishing_a_folder_writes_nothing_beside_it(hub, store, tmp_path):
+    folder = shutil.copytree(store / "tiny/1.0.0", tmp_path / "work" / "data")
+    (folder.parent / ".data.json").write_text("mine")
+    assert cli_json("publish", folder, "--repo", REPO)["status"] == "published"
+    assert {path.name for path in folder.parent.iterdir()} == {"data", ".data.json"}
+    assert (folder.parent / ".data.json").read_text() == "mine"

@@ -170,6 +170,6 @@ def test_a_manifest_cannot_name_a_path_outside_its_folder(project, path):
 def test_a_manifest_of_a_later_format_asks_for_an_upgrade(project):
     manifest = project / "store/tiny/1.0.0/manifest.json"
     manifest.write_text(
-        edited(manifest.read_text(), ('"format_version": 1', '"format_version": 9'))
+        edited(manifest.read_text(), ('"format_version": 2', '"format_version": 9'))
     )
     assert "format 9 is newer" in cli_error("verify", manifest.parent)

@@ -66,15 +66,18 @@ def show(name: str, cite: bool, store: Path | None, as_json: bool) -> None:
         size = f", {about.bytes / 1e6:,.1f} MB" if about.bytes else ""
         state = "released" if about.released else "a draft"
         click.echo(f"\nVersion {about.version} is {state}{size}.")
+        if about.card_version != about.version:
+            click.echo(f"The card above is that of {about.card_version}.")
         click.echo(f"Released: {', '.join(about.released_versions) or 'none'}")
         click.echo(f"Stored: {', '.join(about.stored_versions) or 'none'}")
-        click.echo(
-            f"Folder: {about.path}" if about.path else f"To build it: tsabench build {about.name}"
-        )
+        if about.path:
+            click.echo(f"Folder: {about.path}")
+        else:
+            click.echo(about.why_not_built or f"To build it: tsabench build {name}")
 
 
 @click.command()
-@click.argument("dataset", metavar="NAME|RECIPE.toml")
+@click.argument("dataset", metavar="NAME[@VERSION]|RECIPE.toml")
 @workers_option
 @click.option("--scheduler", metavar="ADDRESS", help="Simulate on this Dask cluster.")
 @click.option(
@@ -88,7 +91,8 @@ def show(name: str, cite: bool, store: Path | None, as_json: bool) -> None:
 def build(dataset: str, as_json: bool, **options: Any) -> None:
     """Generate a dataset into the store.
 
-    A build that was stopped resumes when it is run again.
+    A build that was stopped resumes when it is run again. A version with damaged files is built
+    again.
     """
     from tsabench_hub.registry.locator import open_folder
 
@@ -107,7 +111,7 @@ def build(dataset: str, as_json: bool, **options: Any) -> None:
         ]
         for name, split in manifest.splits.items()
     ]
-    print_table([["Split", "Rows", "Unstable", "Drawn again"], *rows], manifest.label)
+    print_table([["Split", "Rows", "Unstable", "Resampled"], *rows], manifest.label)
     click.echo(f"Stored in {path}")
 
 

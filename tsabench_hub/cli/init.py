@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tsabench_hub.cli.common import FILE, json_option, print_json, print_table, workers_option
+from tsabench_hub.cli.common import (
+    FILE,
+    json_option,
+    print_json,
+    print_table,
+    store_option,
+    workers_option,
+)
 from tsabench_hub.cli.grids import grid_argument
 from tsabench_hub.support.cores import worker_count
 from tsabench_hub.support.errors import TsabenchError, examples
@@ -22,32 +29,39 @@ _SHOWN = 5
 @grid_argument
 @click.option("--out", type=FILE, default="recipe.toml", show_default=True, metavar="FILE")
 @workers_option
+@store_option
 @json_option
-def init(grid: Any, out: Path, workers: int | None, as_json: bool) -> None:
+def init(grid: Any, out: Path, workers: int | None, store: Path | None, as_json: bool) -> None:
     """Check your grid, and write a recipe for it.
 
     GRID is a PSS/E .raw file with --dyr. The checks are the power flow, a flat start, the modes
     and some critical clearing times.
     """
-    from tsabench_hub.generate.draft import draft_recipe
+    from tsabench_hub.generate.draft import dataset_name, draft_recipe
     from tsabench_hub.generate.survey import survey
+    from tsabench_hub.registry.catalogue import dataset_names
 
-    if out.exists():
-        raise TsabenchError(f"{out} exists already. Move it, or name another file with --out.")
-    found = survey(grid, worker_count(workers))
-    write_text(out, draft_recipe(grid, found, out))
+    _require_free(out)
+    found, name = survey(grid, worker_count(workers)), dataset_name(grid, dataset_names(store))
+    _require_free(out)  # Again, since the survey of a large grid takes minutes.
+    write_text(out, draft_recipe(grid, found, out, name))
     undecided = found.obstacles.omit + found.obstacles.as_load
     if as_json:
         drawn = {key: getattr(found, key).model_dump() for key in ("operating_points", "faults")}
-        print_json({"path": out, "ready": not undecided, **vars(found), **drawn})
+        print_json({"path": out, "name": name, "ready": not undecided, **vars(found), **drawn})
         return
     _report(grid, found)
-    click.echo(f"Wrote {out}.")
+    click.echo(f"Wrote {out}, for a dataset named {name}.")
     if undecided:
         click.echo("Choose in its [grid] table what to do with each model above.")
     if found.growth:
         click.echo("See its [grid] table on the growing mode before you build.")
     click.echo(f"Then run: tsabench build {out}")
+
+
+def _require_free(out: Path) -> None:
+    if out.exists() or out.is_symlink():
+        raise TsabenchError(f"{out} exists already. Move it, or name another file with --out.")
 
 
 def _report(grid: Any, found: "Survey") -> None:

@@ -1,14 +1,17 @@
 """Writes a commented recipe from a survey of a grid."""
 
+import itertools
 import json
 import os
 import re
 import textwrap
 import unicodedata
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 
+from tsabench_hub.generate import generator
 from tsabench_hub.generate.survey import Survey
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.markup import printable
@@ -18,16 +21,24 @@ _MOST_PMUS = 16
 _LARGEST_FULLY_MEASURED = 70
 
 
-def draft_recipe(grid: Grid, found: Survey, path: Path) -> str:
+def dataset_name(grid: Grid, taken: Collection[str]) -> str:
+    """A name after the grid's, which is none of `taken`."""
+    plain = unicodedata.normalize("NFKD", grid.name).encode("ascii", "ignore").decode()
+    stem = "tsa-" + (re.sub(r"[^a-z0-9]+", "-", plain.lower())[:50].strip("-") or "my-grid")
+    names = itertools.chain([stem], (f"{stem}-{k}" for k in itertools.count(2)))
+    return next(name for name in names if name not in taken)
+
+
+def draft_recipe(grid: Grid, found: Survey, path: Path, name: str) -> str:
     """The text of a recipe that is to be saved at `path`."""
     assert grid.dyr
     environment = templates(
         "tsabench_hub.generate", toml=_toml, comment=lambda x: printable(str(x))
     )
     numbers = grid.buses.number
-    plain = unicodedata.normalize("NFKD", grid.name).encode("ascii", "ignore").decode()
     return environment.get_template("recipe.toml").render(
-        name="tsa-" + (re.sub(r"[^a-z0-9]+", "-", plain.lower())[:50].strip("-") or "my-grid"),
+        name=name,
+        generator=generator.current(),
         raw=_seen_from(path, grid.raw),
         dyr=_seen_from(path, grid.dyr),
         chosen=grid.modelling,

@@ -188,6 +188,8 @@ class Recipe(_Table):
 
     name: str = Field(pattern=NAME_PATTERN)
     version: str = Field("1.0.0", pattern=VERSION_PATTERN)
+    generator: int = Field(1, ge=1)
+    """The generator number that `version` was chosen under."""
     description: _Text = ""
     licence: str | None = Field(None, pattern=r"^[A-Za-z0-9][A-Za-z0-9.+-]{0,63}$")
     credits: _Text = ""

@@ -9,7 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from tsabench_hub.generate.schema import with_twins
-from tsabench_hub.registry.store import MANIFEST, Slot, stored_names, stored_versions
+from tsabench_hub.registry.store import (
+    MANIFEST,
+    Slot,
+    stored_names,
+    stored_versions,
+    unreadable_advice,
+)
 from tsabench_hub.support.errors import TsabenchError, unknown
 from tsabench_hub.support.files import PathLike
 
@@ -34,10 +40,14 @@ def catalogue() -> dict[str, Path]:
     return {recipe.parent.name: recipe for recipe in sorted(folder.glob("*/recipe.toml"))}
 
 
+def dataset_names(store: PathLike | None) -> list[str]:
+    """The names in the catalogue, then any others in the store."""
+    return list(dict.fromkeys([*catalogue(), *stored_names(store)]))
+
+
 def list_datasets(*, store: PathLike | None = None) -> list[Entry]:
     """The catalogue's datasets, then any others in the store."""
-    names = dict.fromkeys([*catalogue(), *stored_names(store)])
-    return [find_entry(name, store) for name in names]
+    return [find_entry(name, store) for name in dataset_names(store)]
 
 
 def find_entry(name: str, store: PathLike | None) -> Entry:
@@ -46,15 +56,19 @@ def find_entry(name: str, store: PathLike | None) -> Entry:
     if name not in recipes and name not in stored_names(store):
         raise unknown_dataset(name, store)
     versions = stored_versions(name, store)
-    recipe: dict[str, Any]
     if name in recipes:
-        recipe = _catalogue_recipe(recipes[name])
-    else:
-        manifest = Slot.of(name, versions[-1], store).folder / MANIFEST
-        try:
-            recipe = json.loads(manifest.read_text(encoding="utf-8"))["recipe"]
-        except (ValueError, KeyError):
-            raise TsabenchError(f"{manifest}: the manifest is damaged.") from None
+        return _entry(name, _catalogue_recipe(recipes[name]), versions, in_catalogue=True)
+    manifest = Slot.of(name, versions[-1], store).folder / MANIFEST
+    try:
+        return _entry(
+            name, json.loads(manifest.read_bytes())["recipe"], versions, in_catalogue=False
+        )
+    except (ValueError, KeyError, TypeError, AttributeError):
+        advice = unreadable_advice(manifest.parent)
+        raise TsabenchError(f"{manifest}: the manifest is damaged. {advice}") from None
+
+
+def _entry(name: str, recipe: dict[str, Any], versions: list[str], in_catalogue: bool) -> Entry:
     return Entry(
         name=name,
         version=recipe["version"],
@@ -63,7 +77,7 @@ def find_entry(name: str, store: PathLike | None) -> Entry:
         configs=with_twins({name: config["kind"] for name, config in recipe["configs"].items()}),
         splits={split: table["rows"] for split, table in recipe["splits"].items()},
         stored_versions=versions,
-        in_catalogue=name in recipes,
+        in_catalogue=in_catalogue,
     )
 
 
@@ -85,18 +99,34 @@ def _catalogue_recipe(path: Path) -> dict[str, Any]:
 
 def unknown_dataset(name: str, store: PathLike | None) -> TsabenchError:
     """The error for a name that is neither in the catalogue nor in the store."""
-    return unknown("dataset", name, list(dict.fromkeys([*catalogue(), *stored_names(store)])))
+    return unknown("dataset", name, dataset_names(store))
+
+
+def is_recipe_file(dataset: str) -> bool:
+    """Whether what the user wrote stands for a recipe's file, and not for a name."""
+    path = Path(dataset)
+    return dataset not in catalogue() and (path.suffix.lower() == ".toml" or path.is_file())
+
+
+def known_recipe(name: str, store: PathLike | None) -> Path | None:
+    """The catalogue's recipe of that name, or the one that the store last built it from."""
+    if name in catalogue():
+        return catalogue()[name]
+    slots = (Slot.of(name, version, store) for version in reversed(stored_versions(name, store)))
+    return next((Path(slot.notes["recipe"]) for slot in slots if "recipe" in slot.notes), None)
 
 
 def recipe_path(dataset: PathLike, store: PathLike | None) -> Path:
     """The recipe that a name or a path stands for."""
     name = str(dataset)
-    if name in catalogue():
-        return catalogue()[name]
-    if Path(name).suffix.lower() == ".toml" or Path(name).is_file():
+    if is_recipe_file(name):
         return Path(name)
-    if name in stored_names(store):
-        if known := Slot.of(name, stored_versions(name, store)[-1], store).notes.get("recipe"):
-            return Path(known)
-        raise TsabenchError(f"{name} was not built here. Give the path of its recipe.")
-    raise unknown_dataset(name, store)
+    if name not in dataset_names(store):
+        raise unknown_dataset(name, store)
+    if known := known_recipe(name, store):
+        return known
+    from tsabench_hub.registry.damage import stored_manifest
+
+    newest = stored_manifest(Slot.of(name, stored_versions(name, store)[-1], store).folder)
+    advice = f"Give the path of its recipe. {newest.why_not_simulated or ''}"
+    raise TsabenchError(f"{name} was not built here. {advice.strip()}")

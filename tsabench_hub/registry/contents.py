@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tsabench_hub.registry.manifest import ConfigEntry
+from tsabench_hub.registry.damage import has_hash
+from tsabench_hub.registry.manifest import ConfigEntry, FileEntry
 from tsabench_hub.support.arrays import Array
 from tsabench_hub.support.arrow import column_array
 from tsabench_hub.support.errors import TsabenchError, unknown
@@ -22,6 +23,17 @@ class Contents:
 
     configs: dict[str, ConfigEntry]
     fetch: Callable[[str], Path]
+    files: dict[str, FileEntry] | None = None
+    """The hashes to check before reading, unless `fetch` does that."""
+    repair: str = ""
+    """What to do about a damaged file."""
+
+    def checked(self, name: str) -> Path:
+        """The local path of a file that is as it was written."""
+        path = self.fetch(name)
+        if self.files and not (name in self.files and has_hash(path, self.files[name].sha256)):
+            raise TsabenchError(f"{path}: the file is missing or damaged. {self.repair}")
+        return path
 
     def config_name(self, config: str | None) -> str:
         """`config` if there is one by that name, or the default."""
@@ -37,7 +49,7 @@ class Contents:
             yield from self.file_batches(name, names)
 
     def file_batches(self, name: str, names: Sequence[str] | None = None) -> Iterator[pa.Table]:
-        path = self.fetch(name)
+        path = self.checked(name)
         try:
             with pq.ParquetFile(path) as file:
                 for group in range(file.num_row_groups):

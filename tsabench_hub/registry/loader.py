@@ -1,21 +1,74 @@
 """Loads a dataset's rows for the `datasets` library, and its graph as arrays."""
 
-import glob
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 import numpy as np
+import pyarrow as pa
 
 from tsabench_hub.registry.catalogue import catalogue, find_entry
 from tsabench_hub.registry.contents import Contents
+from tsabench_hub.registry.graph import Graph
 from tsabench_hub.registry.locator import Version, locate, split_reference
 from tsabench_hub.registry.manifest import GRAPH
-from tsabench_hub.support.arrow import column_array
+from tsabench_hub.registry.release.versions import committed_releases
 from tsabench_hub.support.errors import TsabenchError, unknown
 from tsabench_hub.support.files import PathLike
 
+if TYPE_CHECKING:
+    from datasets import Dataset, DatasetDict, IterableDataset, IterableDatasetDict
 
+
+@overload
+def load_dataset(
+    name: PathLike,
+    config: str | None = None,
+    *,
+    split: None = None,
+    version: str | None = None,
+    streaming: Literal[False] = False,
+    augmented: bool = False,
+    repo: str | None = None,
+    store: PathLike | None = None,
+) -> "DatasetDict": ...
+@overload
+def load_dataset(
+    name: PathLike,
+    config: str | None = None,
+    *,
+    split: str,
+    version: str | None = None,
+    streaming: Literal[False] = False,
+    augmented: bool = False,
+    repo: str | None = None,
+    store: PathLike | None = None,
+) -> "Dataset": ...
+@overload
+def load_dataset(
+    name: PathLike,
+    config: str | None = None,
+    *,
+    split: None = None,
+    version: str | None = None,
+    streaming: Literal[True],
+    augmented: bool = False,
+    repo: str | None = None,
+    store: PathLike | None = None,
+) -> "IterableDatasetDict": ...
+@overload
+def load_dataset(
+    name: PathLike,
+    config: str | None = None,
+    *,
+    split: str,
+    version: str | None = None,
+    streaming: Literal[True],
+    augmented: bool = False,
+    repo: str | None = None,
+    store: PathLike | None = None,
+) -> "IterableDataset": ...
+@overload
 def load_dataset(
     name: PathLike,
     config: str | None = None,
@@ -26,19 +79,24 @@ def load_dataset(
     augmented: bool = False,
     repo: str | None = None,
     store: PathLike | None = None,
-) -> Any:
+) -> "DatasetDict | Dataset | IterableDatasetDict | IterableDataset": ...
+def load_dataset(
+    name: PathLike,
+    config: str | None = None,
+    *,
+    split: str | None = None,
+    version: str | None = None,
+    streaming: bool = False,
+    augmented: bool = False,
+    repo: str | None = None,
+    store: PathLike | None = None,
+) -> "DatasetDict | Dataset | IterableDatasetDict | IterableDataset":
     """A `datasets.DatasetDict`, or one split, from the store, the Hub or a fresh build.
 
     With `augmented`, `train` also holds each of its rows' VMD twins, under the same id and group.
     """
-    found = open_version(name, config, split, version, repo, store)
-    config = found.contents.config_name(config)
-    if augmented and f"{config}_vmd" not in found.manifest.configs:
-        twinned = [c.removesuffix("_vmd") for c in found.manifest.configs if c.endswith("_vmd")]
-        raise TsabenchError(
-            f"The config '{config}' has no VMD twin. These do: {', '.join(twinned) or 'none'}."
-        )
-    return load_version(found, config, split, streaming, augmented)
+    found = open_version(name, config, split, version, repo, store, augmented)
+    return load_version(found, found.contents.config_name(config), split, streaming, augmented)
 
 
 def open_version(
@@ -48,24 +106,49 @@ def open_version(
     version: str | None = None,
     repo: str | None = None,
     store: PathLike | None = None,
+    augmented: bool = False,
 ) -> Version:
     """As `locate`, but a wrong config or split is refused before a long build, not after it."""
 
     def check(configs: list[str], splits: list[str]) -> None:
         if config in splits and config not in configs:
             raise TsabenchError(f"'{config}' is a split, not a config. Write split='{config}'.")
+        several = isinstance(split, list | tuple) or any(mark in str(split) for mark in "[+")
+        if several:
+            raise TsabenchError(
+                f"split takes one name, such as 'train', and not {split!r}. Leave it out for all "
+                "splits, and take some rows with .select(range(100))."
+            )
         for kind, wanted, valid in (("config", config, configs), ("split", split, splits)):
             if wanted is not None and wanted not in valid:
                 raise unknown(kind, str(wanted), valid)
+        if augmented:
+            _require_twin(config or configs[0], configs)
 
     bare, version = split_reference(name, version)
-    if bare in catalogue():
+    if bare in catalogue() and not repo:
         entry = find_entry(bare, store)
-        if version in (None, entry.version) and entry.version not in entry.stored_versions:
-            check(entry.configs, list(entry.splits))
+        if (version or entry.version) not in entry.stored_versions:
+            if version in (None, entry.version):
+                check(entry.configs, list(entry.splits))
+            elif release := committed_releases(catalogue()[bare], bare).get(version):
+                check(list(release.configs), list(release.splits))
     found = locate(bare, version, store, repo)
     check(list(found.manifest.configs), list(found.manifest.splits))
     return found
+
+
+def _require_twin(config: str, configs: list[str]) -> None:
+    twinned = [name.removesuffix("_vmd") for name in configs if name.endswith("_vmd")]
+    if config.endswith("_vmd"):
+        raise TsabenchError(
+            f"The config '{config}' holds the VMD twins themselves. For the original rows and "
+            f"their twins, load '{config.removesuffix('_vmd')}' with augmented=True."
+        )
+    if config not in twinned:
+        raise TsabenchError(
+            f"The config '{config}' has no VMD twin. These do: {', '.join(twinned) or 'none'}."
+        )
 
 
 def load_version(
@@ -74,55 +157,41 @@ def load_version(
     split: str | None = None,
     streaming: bool = False,
     augmented: bool = False,
-) -> Any:
+) -> "DatasetDict | Dataset | IterableDatasetDict | IterableDataset":
     """As `load_dataset`, for a version that has been found."""
     import datasets
+    from datasets.iterable_dataset import ArrowExamplesIterable
 
+    from tsabench_hub.registry.arrow_cache import cached_arrow
     from tsabench_hub.registry.features import features
 
     manifest, contents = found.manifest, found.contents
     schema = features(manifest.columns, manifest.configs[config].shape)
 
-    def load(name: str) -> Any:
+    def load(name: str) -> "Dataset | IterableDataset":
         configs = [config, f"{config}_vmd"] if augmented and name == "train" else [config]
         files = [file for each in configs for file in manifest.configs[each].files[name]]
-        if streaming:
-            options = {"files": files, "contents": contents}
-            return datasets.IterableDataset.from_generator(
-                _rows, schema, options, datasets.Split(name)
-            )
-        paths = [glob.escape(str(contents.fetch(file))) for file in files]
-        bars_were_on = datasets.is_progress_bar_enabled()
-        datasets.disable_progress_bars()  # One for each split would flash by and stay.
-        try:
-            return datasets.Dataset.from_parquet(
-                paths,
-                split=datasets.Split(name),
-                features=schema,
-                # The library's cache goes by these options, and must not outlive the files.
-                description=" ".join(manifest.files[file].sha256 for file in files),
-            )
-        except (OSError, ValueError, datasets.exceptions.DatasetsError) as error:
-            raise TsabenchError(
-                f"{manifest.label}: {name} cannot be loaded: {error.__cause__ or error}. "
-                "`tsabench verify` finds damaged files."
-            ) from None
-        finally:
-            if bars_were_on:
-                datasets.enable_progress_bars()
+        about = {"info": datasets.DatasetInfo(features=schema), "split": datasets.Split(name)}
+        options = {"files": files, "contents": contents, "schema": schema.arrow_schema}
+        if streaming:  # `from_generator` would take every number of `x` through Python.
+            return datasets.IterableDataset(ArrowExamplesIterable(_tables, options), **about)
+        tables = (table for _, table in _tables(**options))
+        sources = {contents.fetch(file): manifest.files[file].sha256 for file in files}
+        path = cached_arrow(sources, schema.arrow_schema, tables)
+        return datasets.Dataset.from_file(str(path), **about)
 
     if split:
-        return load(split)
+        return load(str(split))
     whole = datasets.IterableDatasetDict if streaming else datasets.DatasetDict
     return whole({name: load(name) for name in manifest.splits})
 
 
-def _rows(files: list[str], contents: Contents) -> Iterator[dict[str, Any]]:
+def _tables(
+    files: list[str], contents: Contents, schema: pa.Schema
+) -> Iterator[tuple[str, pa.Table]]:
     for file in files:
-        for table in contents.file_batches(file):
-            others = table.drop_columns("x").to_pylist()
-            for row, x in zip(others, column_array(table["x"]), strict=True):
-                yield row | {"x": x.tolist()}
+        for number, table in enumerate(contents.file_batches(file)):
+            yield f"{file}:{number}", table.cast(schema)
 
 
 def load_graph(
@@ -132,18 +201,18 @@ def load_graph(
     version: str | None = None,
     repo: str | None = None,
     store: PathLike | None = None,
-) -> dict[str, Any]:
+) -> Graph:
     """A dataset's grid: `buses`, `branches`, `machines` and `features`, as dicts of arrays.
 
     `from_bus`, `to_bus`, `bus` and a feature's `index` are positions, ready for indexing.
     """
     found = open_version(name, config, None, version, repo, store)
-    return graph_of(found, found.contents.config_name(config))
+    return cast(Graph, graph_of(found, found.contents.config_name(config)))
 
 
 def graph_of(found: Version, config: str) -> dict[str, Any]:
     """As `load_graph`, for a version that has been found."""
-    graph = json.loads(found.contents.fetch(GRAPH).read_text(encoding="utf-8"))
+    graph = json.loads(found.contents.checked(GRAPH).read_text(encoding="utf-8"))
     graph["features"] = graph["features"][config]
     return {
         key: {name: np.array(v) for name, v in part.items()} if isinstance(part, dict) else part

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from tsabench_hub.generate import generator
 from tsabench_hub.generate.recipe import NAME_PATTERN, VERSION_PATTERN
 from tsabench_hub.support.files import write_text
 from tsabench_hub.support.validation import Sha256, parse_file, validate
@@ -39,7 +40,7 @@ class SplitEntry(_Record):
 
 
 class Fingerprint(_Record):
-    """Some test rows, as columns: enough to tell whether a rebuild is the same version."""
+    """Some rows, as columns: enough to tell whether a rebuild is the same version."""
 
     id: list[str]
     label: list[int]
@@ -49,11 +50,15 @@ class Fingerprint(_Record):
 
 
 class Manifest(_Record):
-    """Format 1. It holds no absolute path and no time, so equal builds give equal manifests."""
+    """Format 2. It holds no absolute path and no time, so equal builds give equal manifests.
 
-    format_version: int = 1
+    Format 1 lacks `generator` and `training_fingerprint`.
+    """
+
+    format_version: int = 2
     name: str = Field(pattern=NAME_PATTERN)
     version: str = Field(pattern=VERSION_PATTERN)
+    generator: int = Field(1, ge=1)
     package_version: str
     source_hash: Sha256
     recipe: dict[str, Any]
@@ -68,6 +73,9 @@ class Manifest(_Record):
     released_digest: Sha256
     """The digest of the release or catalogue draft that this copy reproduces, or else its own."""
     fingerprint: Fingerprint
+    """Of the test splits."""
+    training_fingerprint: Fingerprint | None = None
+    """Of the other splits."""
     files: dict[_InnerPath, FileEntry]
 
     @model_validator(mode="after")
@@ -91,6 +99,17 @@ class Manifest(_Record):
     def default_config(self) -> str:
         return next(iter(self.configs))
 
+    @property
+    def why_not_simulated(self) -> str | None:
+        """If another generator made the rows, sentences that say so and name its release."""
+        if self.generator == generator.current():
+            return None
+        return (
+            f"{self.label} was made by generator {self.generator}, and this release has generator "
+            f"{generator.current()}, which gives other rows. "
+            + generator.release_to_install(self.generator)
+        )
+
 
 def read_manifest(path: Path) -> Manifest:
     """A checked manifest."""
@@ -99,8 +118,9 @@ def read_manifest(path: Path) -> Manifest:
 
 def write_manifest(path: Path, manifest: Manifest) -> None:
     """Write a manifest. Its last line is the hash of the others, which no other file holds."""
-    readable = manifest.model_dump_json(indent=1, exclude={"fingerprint"}).removesuffix("\n}")
-    body = f'{readable},\n "fingerprint": {manifest.fingerprint.model_dump_json()},\n'
+    compact = {key: value for key, value in manifest if isinstance(value, Fingerprint)}
+    body = manifest.model_dump_json(indent=1, exclude=set(compact)).removesuffix("\n}") + ",\n"
+    body += "".join(f' "{key}": {value.model_dump_json()},\n' for key, value in compact.items())
     write_text(path, body + _seal(body.encode()).decode())
 
 

@@ -1,5 +1,6 @@
 """The store: the folder that holds built datasets, as <name>/<version>/."""
 
+import contextlib
 import json
 import os
 import re
@@ -45,6 +46,14 @@ def stored_names(store: PathLike | None) -> list[str]:
     return sorted(name for name in names if stored_versions(name, store))
 
 
+def unreadable_advice(folder: Path) -> str:
+    """What to do about a version whose manifest cannot be read."""
+    return (
+        f"Restore the manifest from a copy. Or move {folder} away, and then build or download that "
+        "version again."
+    )
+
+
 @dataclass(frozen=True)
 class Slot:
     """One version's place in a store, with the side files that are never published."""
@@ -55,6 +64,11 @@ class Slot:
     def of(cls, name: str, version: str, store: PathLike | None) -> "Slot":
         return cls(store_folder(store) / name / version)
 
+    @classmethod
+    def holding(cls, folder: Path, name: str, version: str) -> "Slot | None":
+        """The slot that a version's folder is, or None for a copy outside any store."""
+        return cls(folder.absolute()) if folder.absolute().parts[-2:] == (name, version) else None
+
     def side(self, kind: str) -> Path:
         return self.folder.with_name(f".{self.folder.name}.{kind}")
 
@@ -64,9 +78,16 @@ class Slot:
 
     @property
     def notes(self) -> dict[str, Any]:
-        """`recipe`, the path that it was built from, and `released`."""
+        """`recipe` (the path that it was built from), `in_catalogue`, `released` and `repos`."""
         path = self.side("json")
-        return json.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
+        with contextlib.suppress(ValueError):
+            notes = json.loads(path.read_bytes()) if path.is_file() else {}
+            if isinstance(notes, dict):
+                return notes
+        raise TsabenchError(
+            f"{path}: the file is damaged. Delete it, and build {self.folder} from its recipe "
+            "again. If that version was released or published, repeat that too."
+        )
 
     def note(self, **facts: Any) -> None:
         if self.notes | facts != self.notes:

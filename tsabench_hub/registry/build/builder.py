@@ -5,6 +5,7 @@ import importlib
 import shutil
 import time
 from collections.abc import Iterator
+from dataclasses import replace as with_changes
 from pathlib import Path
 
 import filelock
@@ -14,30 +15,38 @@ from threadpoolctl import threadpool_limits
 from tsabench_hub.dynamics.analysis.modes import growth_warning
 from tsabench_hub.dynamics.engine.batch import Events, run_batch
 from tsabench_hub.dynamics.engine.lanes import LANES
-from tsabench_hub.generate.recipe import RecipeError
+from tsabench_hub.generate import generator
+from tsabench_hub.generate.recipe import GridSource, RecipeError, read_recipe
 from tsabench_hub.generate.rows import RowMaker
 from tsabench_hub.generate.trials import FAILED_RUN
+from tsabench_hub.registry.build.claims import check_claim
 from tsabench_hub.registry.build.cluster import simulate_on_cluster
-from tsabench_hub.registry.build.plan import Plan, build_key
+from tsabench_hub.registry.build.plan import Plan, build_key, plan_of
+from tsabench_hub.registry.build.replacement import put_in_place
 from tsabench_hub.registry.build.shards import (
     Shard,
+    is_saved,
     plan_shards,
     read_tally,
     save_shard,
     simulate_here,
 )
-from tsabench_hub.registry.catalogue import recipe_path
-from tsabench_hub.registry.manifest import Manifest, read_manifest, write_manifest
-from tsabench_hub.registry.release.identity import AGREEING_SHARE, agreement
+from tsabench_hub.registry.catalogue import catalogue, is_recipe_file, known_recipe, recipe_path
+from tsabench_hub.registry.damage import damaged_files, stored_manifest
+from tsabench_hub.registry.locator import not_stored, split_reference
+from tsabench_hub.registry.manifest import Manifest
+from tsabench_hub.registry.release.identity import reproduces
+from tsabench_hub.registry.release.references import is_impostor
 from tsabench_hub.registry.release.versions import (
     changed_keys,
-    check_version,
     known_releases,
     release_path,
+    stored_manifests,
+    version_to_build,
 )
 from tsabench_hub.registry.store import MANIFEST, Slot
 from tsabench_hub.support.cores import worker_count
-from tsabench_hub.support.errors import TsabenchError, located
+from tsabench_hub.support.errors import TsabenchError, examples, located
 from tsabench_hub.support.files import PathLike, write_text
 from tsabench_hub.support.progress import duration, progress, say
 
@@ -57,12 +66,61 @@ def build(
 ) -> Path:
     """Build a catalogue dataset or a recipe file, unless the store has it. Returns its folder.
 
-    A stored draft whose recipe, grid or generator has changed is replaced once the new one is
-    whole. A released version never is. `scheduler` is the address of a Dask cluster. `grids` is a
-    folder with the grid files that the recipe would download.
+    A stored draft whose recipe, grid or source code has changed is replaced once the new one is
+    whole, and so is a version with damaged files. NAME@VERSION builds a released or damaged version
+    from its manifest. `scheduler` is the address of a Dask cluster. `grids` is a folder with the
+    grid files that the recipe would download.
     """
-    plan = Plan.read(recipe_path(dataset, store), grids)
+    reference, version = split_reference(dataset, None)
+    if version is None:
+        plan = _plan_from_file(reference, store, grids)
+    else:
+        name = read_recipe(Path(reference)).name if is_recipe_file(reference) else reference
+        slot = Slot.of(name, version, store)
+        if slot.filled:
+            stored = stored_manifest(slot.folder)
+            if not (damaged_files(stored, slot.folder) or is_impostor(stored)):
+                return slot.folder
+        plan = plan_for_version(reference, version, store, grids)
     return ensure_built(plan, store, workers, scheduler, replace=True)
+
+
+def _plan_from_file(dataset: str, store: PathLike | None, grids: PathLike | None) -> Plan:
+    """The plan of a recipe as it is now, under the version that this generator gives it."""
+    plan = Plan.read(recipe_path(dataset, store), grids)
+    name, written = plan.recipe.name, plan.recipe.version
+    if not is_recipe_file(dataset) and name != dataset:
+        raise TsabenchError(f"{plan.path} is now the recipe of {name}, and not of {dataset}.")
+    known = [*known_releases(plan.path, name, store), *stored_manifests(name, store)]
+    if (version := version_to_build(plan.path, plan.recipe, known)) == written:
+        return plan
+    say(
+        f"{name} {written} belongs to another generator, and stays as it is. This release has "
+        f"generator {generator.current()}, which gives other rows, so it builds the recipe as "
+        f'{version}. To record that, set version = "{version}" and '
+        f"generator = {generator.current()} in {plan.path}."
+    )
+    return with_changes(plan, recipe=plan.recipe.model_copy(update={"version": version}))
+
+
+def plan_for_version(
+    dataset: str, version: str, store: PathLike | None, grids: PathLike | None = None
+) -> Plan:
+    """The plan of exactly that version: from its manifest, or from the recipe that states it."""
+    is_file = is_recipe_file(dataset)
+    name = read_recipe(Path(dataset)).name if is_file else dataset
+    path = Path(dataset) if is_file else known_recipe(name, store)
+    place = path or Slot.of(name, version, store).folder
+    own = [stored for stored in stored_manifests(name, store) if not is_impostor(stored)]
+    known = {m.version: m for m in [*own, *known_releases(place, name, store)]}
+    if manifest := known.get(version):
+        needs_recipe = GridSource.model_validate(manifest.recipe["grid"]).beside_recipe
+        return plan_of(manifest, recipe_path(dataset, store) if needs_recipe else place, grids)
+    if path and path.is_file() and read_recipe(path).version == version:
+        plan = _plan_from_file(dataset, store, grids)
+        if plan.recipe.version == version:
+            return plan
+    raise not_stored(name, version, store)
 
 
 def ensure_built(
@@ -78,28 +136,27 @@ def ensure_built(
         if (work / "replaced").exists() and not slot.folder.exists():
             (work / "replaced").rename(slot.folder)  # A build was killed between its two renames.
         releases = known_releases(plan.path, recipe.name, store)
-        check_version(plan.path, plan.stored_recipe, plan.grid_hashes, releases)
+        check_claim(plan, store, releases)
         if slot.folder.exists() and not slot.filled:
             raise TsabenchError(f"{slot.folder} is in the way: it has no {MANIFEST}. Move it.")
-        if not slot.filled or (replace and _outdated(slot, plan, releases)):
+        if not slot.filled or (replace and _needs_rebuilding(slot, plan, releases)):
             with threadpool_limits(1, "blas"):
                 _build(plan, maker, releases, work, workers, scheduler)
-            if slot.folder.exists():
-                slot.folder.rename(work / "replaced")
-            (work / "dataset").rename(slot.folder)
+            put_in_place(work / "dataset", slot.folder, work / "replaced")
         shutil.rmtree(work, ignore_errors=True)
-        slot.note(recipe=str(plan.path.absolute()))
+        if plan.path.is_file():
+            slot.note(recipe=str(plan.path.absolute()), in_catalogue=recipe.name in catalogue())
     return slot.folder
 
 
 def release(dataset: PathLike, *, store: PathLike | None = None) -> Path:
     """Build a recipe's version, freeze it, and write its manifest beside the recipe."""
-    plan = Plan.read(recipe_path(dataset, store))
+    plan = _plan_from_file(str(dataset), store, None)
     slot = Slot(ensure_built(plan, store, None, None, replace=True))
     path = release_path(plan.path, plan.recipe.name, plan.recipe.version)
     with locked(slot):
         if not path.exists():
-            write_manifest(path, read_manifest(slot.folder / MANIFEST))
+            write_text(path, (slot.folder / MANIFEST).read_text(encoding="utf-8"))
         slot.note(released=True)
     return path
 
@@ -126,14 +183,19 @@ def locked(slot: Slot) -> Iterator[None]:
         ) from None
 
 
-def _outdated(slot: Slot, plan: Plan, releases: list[Manifest]) -> bool:
-    stored = read_manifest(slot.folder / MANIFEST)
-    for released in releases:
-        if released.version == stored.version:
-            return bool(changed_keys(stored, released.recipe, released.grid_hashes)) or (
-                agreement(stored.fingerprint, released.fingerprint) < AGREEING_SHARE
-            )
-    return build_key(stored.recipe, stored.grid_hashes, stored.source_hash) != plan.key
+def _needs_rebuilding(slot: Slot, plan: Plan, releases: list[Manifest]) -> bool:
+    stored = stored_manifest(slot.folder)
+    if stored.why_not_simulated:  # Rows that this release cannot make again are never given up.
+        raise TsabenchError(f"{slot.folder} is in the way. Move it. {stored.why_not_simulated}")
+    if released := next((r for r in releases if r.version == stored.version), None):
+        changes = changed_keys(stored, released.recipe, released.grid_hashes)
+        outdated = bool(changes) or not reproduces(stored, released)
+    else:
+        outdated = build_key(stored.recipe, stored.grid_hashes, stored.source_hash) != plan.key
+    if not outdated and (damage := damaged_files(stored, slot.folder)):
+        say(f"Repairing {slot.folder}: {examples(damage)}.")
+        return True
+    return outdated
 
 
 def _build(
@@ -166,7 +228,7 @@ def _simulate(
     maker: RowMaker, shards: list[Shard], work: Path, workers: int, scheduler: str | None
 ) -> None:
     recipe = maker.recipe
-    missing = [shard for shard in shards if not shard.path(work).exists()]
+    missing = [shard for shard in shards if not is_saved(work, shard)]
     rows = sum(split.rows for split in recipe.splits.values())
     seconds = _row_seconds(maker) * rows * len(missing) / len(shards) / workers + _FINISHING_S
     say(

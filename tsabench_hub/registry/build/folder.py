@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import tsabench_hub
+from tsabench_hub.generate import generator
 from tsabench_hub.generate.rows import RowMaker
 from tsabench_hub.registry.build.assembly import assemble
 from tsabench_hub.registry.build.plan import Plan
@@ -47,16 +48,20 @@ def finish(
     rejected: dict[str, Counter[str]] = {split: Counter() for split in recipe.splits}
     for shard in shards:
         rejected[shard.split] += read_tally(work, shard).rejected
-    tests = {name: split.rows for name, split in recipe.splits.items() if name.startswith("test")}
+    sizes = {name: split.rows for name, split in recipe.splits.items()}
+    tests = {name: rows for name, rows in sizes.items() if name.startswith("test")}
+    training = {name: rows for name, rows in sizes.items() if name not in tests}
     sample = training_sample(contents, columns)
     with ThreadPoolExecutor(workers) as pool:
         statistics = pool.submit(measure, recipe, contents, sample)
         captions = pool.submit(draw_figures, recipe, contents, sample, folder)
         own_digest = pool.submit(digest, contents, list(tests), columns)
         marks = pool.submit(fingerprint, contents, tests)
+        training_marks = pool.submit(fingerprint, contents, training)
     manifest = Manifest(
         name=recipe.name,
         version=recipe.version,
+        generator=generator.current(),
         package_version=tsabench_hub.__version__,
         source_hash=package_hash(),
         recipe=plan.stored_recipe,
@@ -74,17 +79,17 @@ def finish(
         },
         statistics=statistics.result(),
         digest=own_digest.result(),
-        released_digest=released_digest(
-            recipe.version, own_digest.result(), marks.result(), releases
-        ),
+        released_digest=own_digest.result(),
         fingerprint=marks.result(),
+        training_fingerprint=training_marks.result(),
         files={
             path.relative_to(folder).as_posix(): _entry(path)
             for path in sorted(folder.rglob("*.*"))
         },
     )
-    if not releases:  # Results on a catalogue draft stay valid for a release that reproduces it.
-        manifest = manifest.model_copy(update={"released_digest": board_digest(manifest)})
+    manifest = manifest.model_copy(update={"released_digest": released_digest(manifest, releases)})
+    # Results on a catalogue draft stay valid for a release that reproduces it.
+    manifest = manifest.model_copy(update={"released_digest": board_digest(manifest)})
     write_text(folder / CARD, render_card(recipe, manifest, maker.bench.system, captions.result()))
     manifest.files[CARD] = _entry(folder / CARD)
     write_manifest(folder / MANIFEST, manifest)

@@ -38,7 +38,7 @@ class Plan:
     @functools.cached_property
     def stored_recipe(self) -> dict[str, Any]:
         """The recipe with its defaults written out, and its grid files without their folders."""
-        data = self.recipe.model_dump(mode="json")
+        data = self.recipe.model_dump(mode="json", exclude={"generator"})
         data["grid"] |= {
             key: Path(data["grid"][key]).name for key in ("raw", "dyr") if data["grid"][key]
         }
@@ -55,14 +55,19 @@ def build_key(recipe: dict[str, Any], grid_hashes: dict[str, str], source: str) 
     return hashlib.sha256(json.dumps([recipe, grid_hashes, source]).encode()).hexdigest()
 
 
-def plan_of(manifest: Manifest, recipe_path: Path) -> Plan:
-    """The plan that a version was built from. Only the grid is read by way of `recipe_path`."""
+def plan_of(manifest: Manifest, recipe_path: Path, grids: PathLike | None = None) -> Plan:
+    """The plan that a version was built from. Only the grid is read by way of `recipe_path`.
+
+    A version of another generator has none, since this release cannot simulate its rows.
+    """
+    if obstacle := manifest.why_not_simulated:
+        raise TsabenchError(obstacle)
     recipe = validate(Recipe, manifest.recipe, f"The recipe of {manifest.label}")
     source = recipe.grid
     if source.beside_recipe:
         files = read_recipe(recipe_path).grid
         source = source.model_copy(update={"raw": files.raw, "dyr": files.dyr})
-    plan = Plan(recipe_path, recipe, recipe_grid(source, recipe_path))
+    plan = Plan(recipe_path, recipe, recipe_grid(source, recipe_path, grids))
     if plan.grid_hashes != manifest.grid_hashes:
         raise TsabenchError(
             f"{plan.grid.raw} or its dyr has changed since {manifest.label} was built."

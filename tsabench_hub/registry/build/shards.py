@@ -1,5 +1,6 @@
 """Shards: the pieces of a build, each simulated alone and kept so that a build can resume."""
 
+import hashlib
 import itertools
 import json
 from collections import Counter
@@ -13,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from tsabench_hub.generate.recipe import Recipe
 from tsabench_hub.generate.rows import RowMaker, Tally
-from tsabench_hub.support.files import replacing
+from tsabench_hub.support.files import replacing, sha256
 
 ROWS_A_SHARD = 256
 
@@ -52,6 +53,14 @@ def simulate_shard(maker: RowMaker, shard: Shard) -> bytes:
 def save_shard(folder: Path, shard: Shard, data: bytes) -> None:
     with replacing(shard.path(folder)) as side:
         side.write_bytes(data)
+    shard.path(folder).with_suffix(".sha256").write_text(hashlib.sha256(data).hexdigest())
+
+
+def is_saved(folder: Path, shard: Shard) -> bool:
+    """Whether the shard is there, and as it was saved."""
+    path = shard.path(folder)
+    receipt = path.with_suffix(".sha256")
+    return path.is_file() and receipt.is_file() and receipt.read_bytes() == sha256(path).encode()
 
 
 def read_shard(folder: Path, shard: Shard) -> pa.Table:

@@ -19,7 +19,7 @@ from tsabench_hub.registry.hub.client import (
     check_repository,
     with_hub,
 )
-from tsabench_hub.registry.manifest import FileEntry, Manifest, read_manifest
+from tsabench_hub.registry.manifest import FileEntry, Manifest, is_intact, read_manifest
 from tsabench_hub.registry.store import MANIFEST, in_order
 from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.support.files import sha256
@@ -29,15 +29,21 @@ class NotPublishedError(TsabenchError):
     """The Hub says that it has no such version."""
 
 
-def open_published(repo: str, name: str, version: str | None) -> tuple[Manifest, Contents]:
-    """That version, or the newest."""
+def open_published(
+    repo: str, name: str, version: str | None, preferred: str | None = None
+) -> tuple[Manifest, Contents]:
+    """That version. Without one, `preferred` if the repository has it, or else the newest."""
     check_repository(repo)
-    version = version or _newest(repo)
+    if not version and (versions := _versions(repo)):
+        version = preferred if preferred in versions else versions[-1]
 
     def fetch_manifest() -> Path:
         with contextlib.suppress(RepositoryNotFoundError, RevisionNotFoundError):
             if version:
-                return download(repo, MANIFEST, f"v{version}")
+                path = download(repo, MANIFEST, f"v{version}")
+                if is_intact(path) or huggingface_hub.is_offline_mode():
+                    return path
+                return download(repo, MANIFEST, f"v{version}", again=True)
         raise NotPublishedError(
             f"The Hub has no {version or 'version'} at {repo}. "
             "If it is private, run `hf auth login`."
@@ -45,6 +51,11 @@ def open_published(repo: str, name: str, version: str | None) -> tuple[Manifest,
 
     path = with_hub(repo, fetch_manifest, retry=False)
     manifest = read_manifest(path)
+    if not is_intact(path):
+        raise TsabenchError(
+            f"{repo}: {MANIFEST} at v{version} is damaged. If you are offline, connect and load "
+            "it again."
+        )
     if (manifest.name, manifest.version) != (name, version):
         raise TsabenchError(f"{repo} at v{version} holds {manifest.label}, not {name} {version}.")
     commit = path.parent.name  # The cache keeps each commit's files in a folder of that name.
@@ -76,7 +87,7 @@ def _fetch(repo: str, commit: str, files: Mapping[str, FileEntry], file: str) ->
     raise TsabenchError(f"{repo}: {file} does not match its hash in the manifest.")
 
 
-def _newest(repo: str) -> str | None:
+def _versions(repo: str) -> list[str]:
     def tags() -> list[str]:
         try:
             return [
@@ -97,5 +108,4 @@ def _newest(repo: str) -> str | None:
         ]
         if not names:
             raise
-    versions = in_order([name[1:] for name in names if name.startswith("v")])
-    return versions[-1] if versions else None
+    return in_order([name[1:] for name in names if name.startswith("v")])

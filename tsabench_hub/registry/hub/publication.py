@@ -1,19 +1,21 @@
 """Publishes a stored version to the Hugging Face Hub, as one commit and a tag."""
 
+import contextlib
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
-from huggingface_hub.errors import RepositoryNotFoundError
+from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 from huggingface_hub.hf_api import RepoFile
 from huggingface_hub.utils.sha import git_hash
 
 from tsabench_hub.registry.build.builder import locked
+from tsabench_hub.registry.damage import damaged_files, repair_advice
 from tsabench_hub.registry.hub.client import TIMEOUT_S, check_repository, with_hub
 from tsabench_hub.registry.hub.download import download
 from tsabench_hub.registry.locator import hub_repository, stored_version
 from tsabench_hub.registry.manifest import CARD, Manifest, read_manifest
-from tsabench_hub.registry.release.verification import damaged_files
 from tsabench_hub.registry.store import MANIFEST, Slot, version_key
 from tsabench_hub.support.errors import TsabenchError, examples
 from tsabench_hub.support.files import PathLike, sha256
@@ -51,30 +53,35 @@ def publish(
     if not (repo := hub_repository(found.manifest.name, repo)):
         raise TsabenchError("Say where to publish: --repo OWNER/NAME, or set TSABENCH_NAMESPACE.")
     check_repository(repo)
-    slot = Slot(found.folder.absolute())
-    with locked(slot):
-        manifest = read_manifest(slot.folder / MANIFEST)
+    folder = found.folder.absolute()
+    slot = Slot.holding(folder, found.manifest.name, found.manifest.version)
+    with locked(slot) if slot else contextlib.nullcontext():
+        manifest = read_manifest(folder / MANIFEST)
         if public and not manifest.recipe.get("licence"):
             raise TsabenchError(
                 f"{manifest.label} has no licence. To make it public, add one, such as licence = "
                 '"CC-BY-4.0", to the recipe and build again. '
                 "A released version needs a new patch number."
             )
-        if damaged := damaged_files(manifest, slot.folder):
-            raise TsabenchError(f"{slot.folder}: nothing was published: {examples(damaged)}.")
-        return with_hub(repo, _Publisher(repo, slot, manifest, public, dry_run).run)
+        if damaged := damaged_files(manifest, folder):
+            raise TsabenchError(
+                f"{folder}: nothing was published: {examples(damaged)}. "
+                + repair_advice(manifest, folder)
+            )
+        return with_hub(repo, _Publisher(repo, folder, manifest, public, dry_run).run)
 
 
 class _Publisher:
     """Each attempt starts from what the Hub holds, so a lost reply does no harm."""
 
     def __init__(
-        self, repo: str, slot: Slot, manifest: Manifest, public: bool, dry_run: bool
+        self, repo: str, folder: Path, manifest: Manifest, public: bool, dry_run: bool
     ) -> None:
-        self._api, self._repo, self._slot, self._manifest = HfApi(), repo, slot, manifest
+        self._api, self._repo, self._manifest = HfApi(), repo, manifest
+        self._slot = Slot.holding(folder, manifest.name, manifest.version)
         self._public, self._dry_run = public, dry_run
         self._tag, self._tagging = f"v{manifest.version}", False
-        self._files = {name: slot.folder / name for name in (*manifest.files, MANIFEST)}
+        self._files = {name: folder / name for name in (*manifest.files, MANIFEST)}
 
     def run(self) -> Publication:
         api, repo = self._api, self._repo
@@ -94,7 +101,7 @@ class _Publisher:
         if any(tag.name == self._tag for tag in refs.tags):
             self._require_ours(self._tag, f"already has {self._tag} with other content")
             if not self._dry_run:
-                self._slot.note(released=True)
+                self._freeze()
             return replace(report, status="published" if self._tagging else "already published")
         if not (info.private or self._public):
             raise TsabenchError(f"{repo} is public. Pass --public to write to it.")
@@ -116,9 +123,26 @@ class _Publisher:
         if not committed:
             head = self._commit(branch, head, held)
         self._require_ours(head, "does not hold the files that were sent")
-        self._tagging = True
-        api.create_tag(repo, tag=self._tag, revision=head, repo_type=_KIND)
+        self._create_tag(head)
         return replace(report, status="published")
+
+    def _create_tag(self, commit: str) -> None:
+        """The tag publishes the version, so until the Hub may have it the version is a draft."""
+        self._tagging, before = True, self._slot.notes if self._slot else {}
+        self._freeze()  # First, since the tag may land without our hearing so.
+        try:
+            self._api.create_tag(self._repo, tag=self._tag, revision=commit, repo_type=_KIND)
+        except HfHubHTTPError as error:
+            if self._slot and error.response.is_client_error:
+                self._slot.note(
+                    released=before.get("released", False), repos=before.get("repos", [])
+                )
+            raise
+
+    def _freeze(self) -> None:
+        if self._slot:
+            repos = {self._repo, *self._slot.notes.get("repos", [])}
+            self._slot.note(released=True, repos=sorted(repos))
 
     def _tree(self, revision: str) -> dict[str, RepoFile]:
         tree = self._api.list_repo_tree(
@@ -130,7 +154,9 @@ class _Publisher:
         """The version at a commit. A repository that holds anything else is not written over."""
         paths = set(self._tree(commit))
         if MANIFEST not in paths:
-            if others := sorted(paths - {".gitattributes", CARD}):
+            if CARD in paths and not _has_text(download(self._repo, CARD, commit)):
+                paths.remove(CARD)
+            if others := sorted(paths - {".gitattributes"}):
                 raise TsabenchError(f"{self._repo} holds other files: {examples(others)}.")
             return None
         held = read_manifest(download(self._repo, MANIFEST, commit))
@@ -144,7 +170,6 @@ class _Publisher:
             *(CommitOperationAdd(name, path) for name, path in self._files.items()),
             *(CommitOperationDelete(name) for name in sorted(stale)),
         ]
-        self._slot.note(released=True)  # First, since the commit may land without our hearing so.
         return self._api.create_commit(
             self._repo,
             operations,
@@ -161,6 +186,11 @@ class _Publisher:
                 f"{self._repo} {otherwise} ({examples(differing)}). A published version never "
                 "changes: raise the version in the recipe."
             )
+
+
+def _has_text(card: Path) -> bool:
+    """Whether a card has more than the header that the Hub writes for a new repository."""
+    return bool(re.sub(rb"(?s)\A\s*---\s.*?\n---", b"", card.read_bytes()).strip())
 
 
 def _same(remote: RepoFile | None, local: Path) -> bool:

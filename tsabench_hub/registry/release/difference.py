@@ -46,6 +46,8 @@ def diff(first: PathLike, second: PathLike, *, store: PathLike | None = None) ->
     old, new = (_open(reference, store) for reference in (first, second))
     a, b = old.manifest, new.manifest
     keys = changed_keys(a, b.recipe, b.grid_hashes)
+    if a.generator != b.generator:
+        keys["generator"] = a.generator, b.generator
     parts = [
         [f"column {c}" for c in m.columns] + [f"config {c}" for c in m.configs] for m in (a, b)
     ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from tsabench_hub.generate.schema import TARGETS
 from tsabench_hub.registry.contents import Contents
-from tsabench_hub.registry.manifest import Fingerprint
+from tsabench_hub.registry.manifest import Fingerprint, Manifest
 from tsabench_hub.support.arrays import Array, Bools
 from tsabench_hub.support.arrow import column_array
 
@@ -68,3 +68,16 @@ def agreement(first: Fingerprint, second: Fingerprint) -> float:
     if first.id != second.id or any(a[name].shape != b[name].shape for name in a):
         return 0.0
     return float(rows_agree(a, b).mean())
+
+
+def training_agreement(first: Manifest, second: Manifest) -> float:
+    """As `agreement`, of training and validation rows. Format 1 holds none that could differ."""
+    a, b = first.training_fingerprint, second.training_fingerprint
+    return agreement(a, b) if a and b else 1.0
+
+
+def reproduces(copy: Manifest, release: Manifest) -> bool:
+    """Whether a build has a release's rows, as closely as another CPU would give them."""
+    shares = agreement(copy.fingerprint, release.fingerprint), training_agreement(copy, release)
+    sizes = [{name: split.rows for name, split in m.splits.items()} for m in (copy, release)]
+    return min(shares) >= AGREEING_SHARE and sizes[0] == sizes[1]

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -14,22 +16,24 @@ from threadpoolctl import threadpool_limits
 from tsabench_hub.generate.recipe import GridSource
 from tsabench_hub.generate.schema import INPUT_PREFIX, row_id
 from tsabench_hub.registry.catalogue import recipe_path
+from tsabench_hub.registry.damage import damaged_files, repair_advice
 from tsabench_hub.registry.locator import Version, stored_version
-from tsabench_hub.registry.manifest import Manifest, is_intact
+from tsabench_hub.registry.manifest import Manifest
 from tsabench_hub.registry.release.identity import AGREEING_SHARE, digest, rows_agree
-from tsabench_hub.registry.store import MANIFEST, Slot
+from tsabench_hub.registry.release.references import is_impostor
+from tsabench_hub.registry.store import Slot
 from tsabench_hub.support.arrow import column_array
 from tsabench_hub.support.cores import worker_count
 from tsabench_hub.support.errors import TsabenchError, examples
-from tsabench_hub.support.files import PathLike, sha256
+from tsabench_hub.support.files import PathLike
 
 
 @dataclass(frozen=True)
 class Check:
-    """One check's `status` is `passed`, `failed` or `skipped`."""
+    """One check, with what it found or why it was skipped."""
 
     name: str
-    status: str
+    status: Literal["passed", "failed", "skipped"]
     detail: str
 
 
@@ -61,6 +65,9 @@ def verify(
 
     `recipe` leads to the grid's files, for a dataset that was built elsewhere from its own grid.
     """
+    for name, value in {"rows": rows, "seed": seed or 0}.items():
+        if not isinstance(value, Integral) or value < 0:
+            raise TsabenchError(f"{name} must be a whole number, 0 or more, not {value!r}.")
     found = stored_version(dataset, version, store)
     assert found.folder
     manifest, folder = found.manifest, found.folder
@@ -81,17 +88,6 @@ def verify(
     return Verification(manifest.name, manifest.version, ok, chosen, checks)
 
 
-def damaged_files(manifest: Manifest, folder: Path) -> list[str]:
-    """What is wrong with each file that is missing or has changed."""
-    problems = [] if is_intact(folder / MANIFEST) else [f"{MANIFEST} has changed"]
-    for name, entry in manifest.files.items():
-        if not (folder / name).is_file():
-            problems.append(f"{name} is missing")
-        elif sha256(folder / name) != entry.sha256:
-            problems.append(f"{name} has changed")
-    return problems
-
-
 def _check(name: str, step: Callable[[], str]) -> Check:
     try:
         return Check(name, "passed", step())
@@ -103,7 +99,7 @@ def _check(name: str, step: Callable[[], str]) -> Check:
 
 def _files(manifest: Manifest, folder: Path) -> str:
     if problems := damaged_files(manifest, folder):
-        raise TsabenchError(examples(problems, 20))
+        raise TsabenchError(f"{examples(problems, 20)}. {repair_advice(manifest, folder)}")
     return f"{len(manifest.files) + 1} files match their hashes"
 
 
@@ -156,6 +152,8 @@ def _digest(found: Version) -> str:
     manifest = found.manifest
     if digest(found.contents, manifest.test_splits, manifest.columns) != manifest.digest:
         raise TsabenchError("the test splits do not give the manifest's digest")
+    if is_impostor(manifest):
+        raise TsabenchError(f"these are not the rows of the catalogue's {manifest.label}")
     return manifest.digest[:16]
 
 
@@ -197,8 +195,11 @@ def _physics(found: Version, rows: int, seed: int, recipe: PathLike | None) -> s
     assert found.folder
     if rows < 1:
         raise _CannotCheckError("no rows were asked for")
+    if obstacle := manifest.why_not_simulated:
+        raise _CannotCheckError(obstacle)
     try:
-        known = recipe or Slot(found.folder.absolute()).notes.get("recipe")
+        slot = Slot.holding(found.folder, manifest.name, manifest.version)
+        known = recipe or (slot.notes.get("recipe") if slot else None)
         own_grid = not GridSource.model_validate(manifest.recipe["grid"]).beside_recipe
         plan = plan_of(
             manifest, Path(known or ("" if own_grid else recipe_path(manifest.name, None)))

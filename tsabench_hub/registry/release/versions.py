@@ -1,14 +1,18 @@
 """The rules for version numbers, and the releases that they protect."""
 
+import contextlib
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tsabench_hub.generate import generator
 from tsabench_hub.generate.recipe import Recipe, RecipeError
-from tsabench_hub.registry.manifest import Fingerprint, Manifest, read_manifest
-from tsabench_hub.registry.release.identity import AGREEING_SHARE, agreement
-from tsabench_hub.registry.store import MANIFEST, Slot, stored_versions, version_key
+from tsabench_hub.registry.catalogue import catalogue
+from tsabench_hub.registry.damage import stored_manifest
+from tsabench_hub.registry.manifest import Manifest, read_manifest
+from tsabench_hub.registry.release.identity import AGREEING_SHARE, agreement, training_agreement
+from tsabench_hub.registry.store import Slot, in_order, stored_versions, version_key
 from tsabench_hub.support.errors import TsabenchError, examples
 from tsabench_hub.support.files import PathLike
 from tsabench_hub.support.validation import validate
@@ -33,34 +37,71 @@ def release_path(recipe_path: Path, name: str, version: str) -> Path:
 
 def committed_releases(recipe_path: Path, name: str) -> dict[str, Manifest]:
     """The manifests beside a recipe, by version."""
-    pattern = release_path(recipe_path, name, "[0-9]*")
-    manifests = map(read_manifest, pattern.parent.glob(pattern.name))
-    return {manifest.version: manifest for manifest in manifests if manifest.name == name}
+    pattern = release_path(recipe_path, name, "*")
+    versions = [path.stem.removeprefix(f"{name}-") for path in pattern.parent.glob(pattern.name)]
+    releases = {}
+    for version in in_order(versions):
+        path = release_path(recipe_path, name, version)
+        releases[version] = read_manifest(path)
+        if (releases[version].name, releases[version].version) != (name, version):
+            raise TsabenchError(f"{path} holds {releases[version].label}. Move or rename it.")
+    return releases
 
 
 def known_releases(recipe_path: Path, name: str, store: PathLike | None) -> list[Manifest]:
     """Every version that is committed, or was released from this store, oldest first."""
     slots = {version: Slot.of(name, version, store) for version in stored_versions(name, store)}
     found = {
-        version: read_manifest(slot.folder / MANIFEST)
-        for version, slot in slots.items()
-        if slot.notes.get("released")
+        v: stored_manifest(slot.folder) for v, slot in slots.items() if slot.notes.get("released")
     }
-    found |= committed_releases(recipe_path, name)
-    return [found[version] for version in sorted(found, key=version_key)]
+    for path in dict.fromkeys([recipe_path, catalogue().get(name, recipe_path)]):
+        found |= committed_releases(path, name)
+    return [found[version] for version in in_order(list(found))]
+
+
+def stored_manifests(name: str, store: PathLike | None) -> list[Manifest]:
+    """Those of a dataset's stored versions that can be read, oldest first."""
+    found = []
+    for version in stored_versions(name, store):
+        with contextlib.suppress(TsabenchError):
+            found.append(stored_manifest(Slot.of(name, version, store).folder))
+    return found
+
+
+def version_to_build(path: Path, recipe: Recipe, known: list[Manifest]) -> str:
+    """The recipe's version, or a later major one if that belongs to another generator."""
+    today, (major, *rest) = generator.current(), version_key(recipe.version)
+    if recipe.generator > today:
+        raise TsabenchError(
+            f"{path}: the recipe is for generator {recipe.generator}, and this release has "
+            f"generator {today}. {generator.release_to_install(recipe.generator)}"
+        )
+    taken = {version_key(other.version)[0] for other in known if other.generator != today}
+    stated = "generator" in recipe.model_fields_set
+    if stated and recipe.generator < today:
+        taken.add(major)
+    if major not in taken:
+        return recipe.version
+    version = ".".join(map(str, (max(taken) + 1, *rest)))
+    if stated and recipe.generator == today:
+        raise TsabenchError(
+            f"{path}: another generator made version {major} of {recipe.name}. That means "
+            f'{_REASONS[_MAJOR]}, so the major part must rise: set version = "{version}".'
+        )
+    return version
 
 
 def changed_keys(
     old: Manifest, recipe: Mapping[str, Any], grid_hashes: Mapping[str, str]
 ) -> dict[str, tuple[Any, Any]]:
-    """The recipe keys that differ, the version apart, with the old and the new value."""
+    """The recipe keys that differ, but for version and generator, with old and new values."""
 
     def flat(data: Mapping[str, Any], hashes: Mapping[str, str]) -> dict[str, Any]:
         # Through the model, so that a key added in a later release counts as its default.
         whole = validate(Recipe, data, f"The recipe of {old.label}").model_dump(mode="json")
         whole["grid"] |= {key: f"sha256 {value[:12]}" for key, value in hashes.items()}
         whole["configs"]["(order)"] = list(whole["configs"])
-        return _flatten({**whole, "version": None})
+        return _flatten({**whole, "version": None, "generator": None})
 
     before, after = flat(old.recipe, old.grid_hashes), flat(recipe, grid_hashes)
     return {
@@ -95,22 +136,28 @@ def check_version(
                 )
 
 
-def released_digest(
-    version: str, digest: str, fingerprint: Fingerprint, releases: list[Manifest]
-) -> str:
-    """The digest of the release that a build reproduces, or its own if its major version is new."""
-    number = version_key(version)
-    for release in releases:
-        if version_key(release.version)[0] == number[0]:
-            if (share := agreement(release.fingerprint, fingerprint)) < AGREEING_SHARE:
-                raise RecipeError(
-                    f"Only {share:.0%} of this build's test rows match {release.label}, which "
-                    f"tsabench-hub {release.package_version} builds. The physics has changed, so "
-                    "the major part must rise: "
-                    f'set version = "{_next_version(releases, number, _MAJOR)}".'
-                )
-            return release.released_digest
-    return digest
+def released_digest(built: Manifest, releases: list[Manifest]) -> str:
+    """The digest of the release that a build reproduces, or its own if its major version is new.
+
+    Test rows are fixed within a major version, and training rows within a minor one.
+    """
+    number = version_key(built.version)
+    same_major = [r for r in releases if version_key(r.version)[0] == number[0]]
+    shares = [(_MAJOR, r, agreement(r.fingerprint, built.fingerprint)) for r in same_major[:1]]
+    shares += [
+        (_MINOR, r, training_agreement(r, built))
+        for r in same_major
+        if version_key(r.version)[1] == number[1]
+    ]
+    for part, release, share in shares:
+        if share < AGREEING_SHARE:
+            raise RecipeError(
+                f"Only {share:.0%} of this build's {('test', 'training')[part]} rows match "
+                f"{release.label}, which tsabench-hub {release.package_version} builds. The "
+                f"physics has changed, so the {PARTS[part]} part must rise: "
+                f'set version = "{_next_version(releases, number, part)}".'
+            )
+    return same_major[0].released_digest if same_major else built.digest
 
 
 def _next_version(releases: list[Manifest], number: tuple[int, ...], part: int) -> str:

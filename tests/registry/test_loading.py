@@ -1,0 +1,67 @@
+import shutil
+from pathlib import Path
+
+import datasets
+import numpy as np
+import pytest
+from support import write_recipe, x_of
+
+import tsabench_hub as tsa
+
+
+def test_streaming_in_the_numpy_format_converts_no_single_numbers(old, monkeypatch):
+    formatter, converted = datasets.formatting.NumpyFormatter, []
+    convert = formatter._tensorize
+    monkeypatch.setattr(formatter, "_tensorize", lambda *a: converted.append(0) or convert(*a))
+    stream = tsa.load_dataset("stored", "series", split="test", streaming=True, store=old / "store")
+    rows = list(stream.with_format("numpy"))
+    assert 0 < len(converted) <= 2 * len(rows) * len(rows[0])
+    x = np.stack([row["x"] for row in rows])
+    np.testing.assert_array_equal(
+        x, x_of(old / "store/stored/1.0.0", "test", "series"), strict=True
+    )
+
+
+def test_a_stream_shuffles_maps_and_batches(old):
+    stream = tsa.load_dataset(
+        "stored", "series", split="train", streaming=True, store=old / "store"
+    )
+    changed = stream.shuffle(seed=0).map(lambda row: {"twice": 2 * row["label"]}).batch(10)
+    assert sorted(i for batch in changed for i in batch["id"]) == [row["id"] for row in stream]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"config": "angles_vmd", "augmented": True}, "load 'angles' with augmented=True"),
+        ({"augmented": True}, "has no VMD twin. These do: angles"),
+        ({"split": "train[:10%]"}, r"one name.*\.select"),
+        ({"split": ["train", "test"]}, "one name"),
+        ({"name": ["tsa-smib"]}, "not a list"),
+        ({"name": "x" * 300}, "cannot be a dataset's name"),
+        ({"name": "recipes/mine.toml"}, "run `tsabench build recipes/mine.toml`"),
+        ({"version": 1}, "Write it as 1.0.0"),
+    ],
+)
+def test_a_wrong_argument_says_what_to_do_before_any_build(tmp_path, arguments, message):
+    (tmp_path / "store").touch()  # Nothing can be built here.
+    with pytest.raises(tsa.TsabenchError, match=message):
+        tsa.load_dataset(**{"name": "tsa-ieee39", "store": tmp_path / "store"} | arguments)
+
+
+@pytest.mark.parametrize("arguments", [{"seed": -1}, {"rows": 2.5}, {"rows": None}])
+def test_verify_names_a_wrong_number(old, arguments):
+    with pytest.raises(tsa.TsabenchError, match="must be a whole number"):
+        tsa.verify("stored", store=old / "store", **arguments)
+
+
+def test_a_folder_is_never_mistaken_for_a_stored_dataset_of_its_name(
+    tmp_path, old, small, monkeypatch
+):
+    tsa.build(write_recipe(tmp_path, ("rows = 16", "rows = 12"), text=small), store=tmp_path / "s")
+    shutil.copytree(old / "store/stored/1.0.0", tmp_path / "stored")
+    monkeypatch.chdir(tmp_path)
+    for name, rows in ((Path("./stored"), 16), ("./stored", 16), ("stored@1.0.0", 12)):
+        assert len(tsa.load_dataset(name, split="test", store="s")) == rows
+    with pytest.raises(tsa.TsabenchError, match=r"Write \./stored for the folder"):
+        tsa.load_dataset("stored", store="s")
