@@ -1,10 +1,15 @@
+import csv
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
-from support import cli_error, cli_json, rows_of
+from support import cli, cli_error, cli_json, rows_of
 
 import tsabench_hub as tsa
 
+INPUTS = Path(__file__).parent / "inputs"
 QUICK = {"probes": 2, "epoch": 2, "early_epoch": 1}
 
 
@@ -50,7 +55,10 @@ def test_flipped_labels_are_listed_and_pruned_and_text_stays_text(table, tmp_pat
     path.write_text("My runs\n\n" + table.to_csv(sep=";", decimal=",", index=False))
     found = cli_json("annotate", path, "--label", "STATUS", "--keep", 0.4)
     assert {s["source_row"] for s in found["suspects"][:15]} == set(flipped + 4)
-    whole, pruned = (pd.read_csv(found[key], dtype={"code": str}) for key in ("path", "pruned"))
+    whole, pruned = (
+        pd.read_csv(found[key], sep=";", decimal=",", dtype={"code": str})
+        for key in ("path", "pruned")
+    )
     pd.testing.assert_frame_equal(whole[["code", "a", "lost_at"]], table[["code", "a", "lost_at"]])
     assert set(whole["note"]) == {"'=SUM(A1)"}
     assert ((whole["stability_score"] > 0) == (table["margin"] > 0)).mean() > 0.97
@@ -65,6 +73,17 @@ def test_flipped_labels_are_listed_and_pruned_and_text_stays_text(table, tmp_pat
         ("Unstable", ("no", "YES"), None),
         ("stability", (1.0, -1.0), -1),
         ("class", ("ok", "lost"), "Lost"),
+        ("secure", (1, 0), None),
+        ("N-1 Secure?", ("yes", "no"), None),
+        ("isSafe", (1, -1), None),
+        ("not_stable", (0, 1), None),
+        ("insecure", (False, True), None),
+        ("label", ("Secure", "Insecure"), None),
+        ("label", ("stable", "not stable"), None),
+        ("sicher", (1, 0), 0),
+        ("security", (1, 0), 0),
+        ("stable_or_unstable", (1, 0), 0),
+        ("stable=0", (0, 1), 1),
     ],
 )
 def test_the_unstable_class_is_read_or_asked_for_but_never_guessed(table, title, values, unstable):
@@ -99,7 +118,7 @@ def test_one_of_our_own_files_is_annotated_from_x_alone(tiny, tmp_path):
     (file,) = tiny.glob("data/series/train-*")
     options = ("annotate", file, "--label", "label", "--out")
     assert "must end in .parquet" in cli_error(*options, tmp_path / "out.csv")
-    assert "write over" in cli_error(*options, file)
+    assert "would replace the input" in cli_error(*options, file)
     found = cli_json(*options, tmp_path / "out.parquet")
     assert set(found["left_out"]) == set(rows_of(tiny, "train")) - {"x", "label"}
     assert len(pd.read_parquet(found["path"])) == 302
@@ -156,3 +175,84 @@ def test_words_and_whole_numbers_come_back_unchanged(table, tmp_path):
     table.to_csv(tmp_path / "t.csv", index=False, encoding="cp1252")
     arguments = ["annotate", tmp_path / "t.csv", "--label", "status", "--out", tmp_path / "o.pq"]
     pd.testing.assert_frame_equal(pd.read_parquet(cli_json(*arguments)["path"])[list(table)], table)
+
+
+def annotated(folder, name, *options):
+    found = cli_json("annotate", INPUTS / name, "--out", folder / name, *options)
+    return found, pd.read_csv(folder / name)
+
+
+def test_a_diverged_row_is_named_and_does_not_spoil_the_others(tmp_path):
+    options = ("--label", "Overall_Stability", "--unstable=0")
+    (_, clean), (found, wild) = (
+        annotated(tmp_path, f, *options) for f in ("clean.csv", "wild.csv")
+    )
+    assert (np.sign(wild["stability_score"]) == np.sign(clean["stability_score"])).mean() > 0.97
+    assert wild["ssi"].corr(clean["ssi"], "spearman") > 0.95
+    assert found["outliers"] == [4]
+    wrong = (wild["stability_score"] > 0) != (wild["Overall_Stability"] == 1)
+    assert found["misjudged_rows"] == pytest.approx(wrong.sum(), abs=1)
+
+
+@pytest.mark.parametrize(("rows", "named"), [(1, 1), (10, 10), (120, 0)])
+def test_any_number_of_far_off_values_in_arrays_leave_the_rest_learnable(rows, named):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(500, 3))
+    labels = x[:, 0] + x[:, 1] > 0
+    x[np.flatnonzero(labels)[:rows]] = 10 ** random.uniform(3, 35, (rows, 3))
+    found = tsa.sample_significance(x, labels, probes=2, epoch=10)
+    assert ((found.p_unstable > 0.5) == labels).mean() > 0.95
+    assert sorted(found.outliers) == np.flatnonzero(labels)[:named].tolist()
+
+
+def test_a_class_that_was_not_learned_is_reported(capsys):
+    x = np.zeros((60, 2))
+    tsa.sample_significance(x, np.arange(60) < 25, **QUICK)
+    assert "have not learned that class" in capsys.readouterr().err
+
+
+def test_one_means_stable_under_the_title_secure_and_that_is_said(tmp_path):
+    done = cli(
+        "annotate", INPUTS / "t_secure.csv", "--label", "secure", "--out", tmp_path / "o.csv"
+    )
+    rows = pd.read_csv(tmp_path / "o.csv")
+    assert ((rows["stability_score"] > 0) == (rows["secure"] == 1)).mean() > 0.9
+    assert "0 is taken as unstable" in done.stderr
+
+
+def cells_of(path, separator):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.reader(file, delimiter=separator))
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_the_users_cells_and_separator_come_back_as_given(tmp_path, separator):
+    given, path = cells_of(INPUTS / "own_columns.csv", ","), tmp_path / "own.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=separator).writerows(given)
+    for _ in range(2):  # The second run's columns replace the first's.
+        options = ("--label", "label", "--drop", "zone", "--drop", "ver")
+        path = Path(cli_json("annotate", path, *options)["path"])
+        written = cells_of(path, separator)
+        assert [row[:-5] for row in written] == given
+        assert written[0][-5:-3] == ["source_row", "ssi"]
+
+
+def test_a_column_of_the_users_called_ssi_is_kept_and_a_workbook_is_read(table, tmp_path):
+    rows = table[["a", "b", "Status"]][:40].assign(ssi=7, code=["1.1", "1.10"] * 20)
+    rows.to_excel(tmp_path / "t.xlsx", index=False)
+    options = ("--label", "status", "--out", tmp_path / "o.parquet")
+    written = pd.read_parquet(cli_json("annotate", tmp_path / "t.xlsx", *options)["path"])
+    pd.testing.assert_frame_equal(written[list(rows)], rows)
+    assert written["tsabench_source_row"].tolist() == list(range(2, 42))
+
+
+@pytest.mark.parametrize("name", ["t_ssi.csv", "t_ssi_pruned.csv"])
+def test_a_default_name_never_replaces_a_users_file(table, tmp_path, name):
+    table[:40].to_csv(tmp_path / "t.csv", index=False)
+    shutil.copy(tmp_path / "t.csv", tmp_path / name)
+    arguments = ("annotate", tmp_path / "t.csv", "--label", "status", "--keep", 0.5)
+    assert "--out" in cli_error(*arguments)
+    assert (tmp_path / name).read_bytes() == (tmp_path / "t.csv").read_bytes()
+    (tmp_path / name).unlink()
+    assert cli_json(*arguments) == cli_json(*arguments)

@@ -1,7 +1,7 @@
 """The command that gives SSI for a user's own table."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,10 +14,7 @@ from tsabench_hub.cli.common import (
     seed_option,
     workers_option,
 )
-
-if TYPE_CHECKING:
-    from tsabench_hub.learning.significance import Significance
-    from tsabench_hub.userdata.table import Table
+from tsabench_hub.support.files import check_outputs, check_own
 
 _SHOWN = 10
 
@@ -46,55 +43,76 @@ def annotate(
 ) -> None:
     """Add SSI and stability scores to your own table.
 
-    TABLE is CSV or Parquet, a row a sample. The rows most likely mislabelled are listed.
+    TABLE is CSV, a workbook or Parquet, with a row for each sample.
+    The rows most likely mislabelled are listed.
     """
+    import numpy as np
+
+    from tsabench_hub.userdata import annotations
     from tsabench_hub.userdata.reader import read_table
     from tsabench_hub.userdata.table import column_key
-    from tsabench_hub.userdata.writer import check_writable, write_table
 
-    table = read_table(file, [column_key(label)])
-    out = out or file.with_name(f"{file.stem}_ssi.{'parquet' if table.lines is None else 'csv'}")
-    pruned = out.with_stem(f"{out.stem}_pruned") if keep else None
-    if file.resolve() in (out.resolve(), pruned and pruned.resolve()):
-        raise tsa.TsabenchError(f"{out}: --out would write over the table itself.")
-    check_writable(out, table)
+    table = read_table(file, [column_key(label)], alike=True)
+    path = out or file.with_name(f"{file.stem}_ssi.{'parquet' if table.lines is None else 'csv'}")
+    pruned = path.with_stem(f"{path.stem}_pruned") if keep else None
+    check_outputs([path, pruned], [file])
+    for unnamed in filter(None, (None if out else path, pruned)):
+        check_own(unnamed, annotations.is_annotated)
+    annotations.check_writable(path, table)
+    columns = annotations.annotations_for(table)
     found = tsa.sample_significance(table, label, **options)
-    annotated = _annotated(table, found)
-    write_table(out, annotated)
+    every, rows = np.arange(len(table)), annotations.source_rows(table)
+    added = (
+        rows,
+        found.ssi,
+        found.ssi_early,
+        found.stability_score,
+        np.isin(every, found.suspects),
+    )
+    marked = annotations.write_annotated(path, table, added, every)
     if pruned and keep:
-        write_table(pruned, annotated.take(found.kept(keep, options["seed"])))
-    labels, rows = table.text(column_key(label)), annotated["source_row"]
-    suspects = [
-        {"source_row": rows[k].as_py(), "label": labels[k].as_py(), "ssi_early": found.ssi_early[k]}
-        for k in found.suspects.tolist()
-    ]
+        annotations.write_annotated(pruned, table, added, found.kept(keep, options["seed"]))
+    labels = table.text(table.key(label))
+    summary = {
+        "path": path,
+        "pruned": pruned,
+        "rows": len(table),
+        "unstable_value": found.unstable_value,
+        "unstable_rows": int(found.labels.sum()),
+        "inputs": found.used,
+        "left_out": found.left_out,
+        "outliers": rows[found.outliers].tolist(),
+        "added_columns": columns.titles,
+        "replaced_columns": columns.replaced,
+        "formulas_marked": marked,
+        "misjudged_rows": len(found.misjudged),
+        "suspects": [
+            {
+                "source_row": int(rows[k]),
+                "label": labels[k].as_py(),
+                "ssi_early": found.ssi_early[k],
+            }
+            for k in found.suspects.tolist()
+        ],
+    }
     if as_json:
-        paths = {"path": out, "pruned": pruned}
-        print_json({**paths, "rows": len(table), "left_out": found.left_out, "suspects": suspects})
-        return
-    if suspects:
+        print_json(summary)
+    else:
+        _print_summary(summary, "Row" if table.lines is None else "Line")
+
+
+def _print_summary(summary: dict[str, Any], place: str) -> None:
+    if suspects := summary["suspects"]:
         worst = [[s["source_row"], s["label"], f"{s['ssi_early']:.3f}"] for s in suspects[:_SHOWN]]
-        header = ["Row" if table.lines is None else "Line", "Label", "Early SSI"]
+        header = [place, "Label", "Early SSI"]
         print_table([header, *worst], "Most likely mislabelled", text_columns=2)
     click.echo(
-        f"The probes misjudge {len(suspects):,} of {len(table):,} rows: those are wrongly "
-        "labelled, or lie at the boundary."
+        f"{len(suspects):,} of {summary['rows']:,} rows are wrongly labelled or lie at the "
+        f"boundary. After training, the probes misjudge {summary['misjudged_rows']:,} rows."
     )
-    click.echo(f"Wrote {out}" + (f" and {pruned}" if pruned else ""))
-
-
-def _annotated(table: "Table", found: "Significance") -> Any:
-    import numpy as np
-    import pyarrow as pa
-
-    from tsabench_hub.learning.labelled import ANNOTATIONS
-
-    positions = np.arange(len(table))
-    rows = positions + 1 if table.lines is None else table.lines
-    doubted = np.isin(positions, found.suspects)
-    added = (rows, found.ssi, found.ssi_early, found.stability_score, doubted)
-    own = {table.titles[key]: table.typed(key) for key in table.columns if key not in ANNOTATIONS}
-    index = {} if table.sheet.titles[0].strip() else {"": table.sheet.columns[0]}
-    return pa.table(
-        index | own | dict(zip(ANNOTATIONS, added, strict=True)), metadata=table.sheet.metadata
-    )
+    paths = " and ".join(str(summary[key]) for key in ("path", "pruned") if summary[key])
+    click.echo(f"Wrote {paths}, with the new columns {', '.join(summary['added_columns'])}.")
+    if summary["replaced_columns"]:
+        click.echo(f"They replace an earlier annotation: {', '.join(summary['replaced_columns'])}.")
+    if marked := summary["formulas_marked"]:
+        click.echo(f"{marked:,} cells now start with ', so that no spreadsheet runs them.")

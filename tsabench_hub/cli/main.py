@@ -7,8 +7,9 @@ from typing import Any
 import click
 
 import tsabench_hub
-from tsabench_hub.cli import boards, datasets, grids, models, records, versions
+from tsabench_hub.cli import boards, datasets, grids, models, versions
 from tsabench_hub.cli.annotate import annotate
+from tsabench_hub.cli.augment import augment
 from tsabench_hub.cli.common import FILE
 from tsabench_hub.cli.demo import demo
 from tsabench_hub.cli.init import init
@@ -22,7 +23,7 @@ _SECTIONS = {
     "Versions": versions.COMMANDS,
     "Models": models.COMMANDS,
     "The leaderboard": boards.COMMANDS,
-    "Your own grid and data": [init, *grids.COMMANDS, annotate, *records.COMMANDS],
+    "Your own grid and data": [init, *grids.COMMANDS, annotate, augment],
     "The papers": [study],
 }
 

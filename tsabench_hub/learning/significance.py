@@ -8,21 +8,22 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, log_expit, logsumexp
 
-from tsabench_hub.learning.labelled import labelled_arrays, labelled_table
 from tsabench_hub.learning.networks import Lstm, cnn
 from tsabench_hub.learning.probes import Network, Probes, train_probes
 from tsabench_hub.learning.pruning import MISJUDGED_SSI, believable, kept_count, stratified_rows
 from tsabench_hub.learning.stability import stability_score
 from tsabench_hub.support.arrays import Array, Floats, Ints
 from tsabench_hub.support.cores import worker_count
-from tsabench_hub.support.errors import TsabenchError, unknown
+from tsabench_hub.support.errors import TsabenchError, examples, unknown
 from tsabench_hub.support.markup import printable
 from tsabench_hub.support.progress import say
+from tsabench_hub.userdata.annotations import source_rows
+from tsabench_hub.userdata.labelled import Labelled, labelled_arrays, labelled_table
 from tsabench_hub.userdata.reader import as_table
 from tsabench_hub.userdata.table import column_key
 
 PROBES, EPOCH, EARLY_EPOCH = 10, 80, 10
-_PAPERS_ROWS = 4000
+_PAPERS_ROWS, _FEW_OUTLIERS = 4000, 0.05
 _NETWORKS: dict[str, Network | None] = {"mlp": None, "cnn": cnn, "lstm": Lstm}
 
 
@@ -38,6 +39,17 @@ class Significance:
     labels: Ints
     left_out: dict[str, str]
     """A table's columns that were not used, each with the reason."""
+    used: list[str]
+    """A table's columns that were the inputs."""
+    unstable_value: str
+    """The label's value that was taken as unstable."""
+    outliers: Ints
+    """The rows with a value far from the rest of its column, as a diverged run has."""
+
+    @property
+    def misjudged(self) -> Ints:
+        """The rows whose stability score has the sign of the other class."""
+        return np.flatnonzero((self.p_unstable >= 0.5) != (self.labels == 1))
 
     @property
     def suspects(self) -> Ints:
@@ -68,13 +80,16 @@ def judge(probes: Probes, x: Array, labels: Array, epoch: int, early_epoch: int)
     return np.stack([error_norm(late, labels), error_norm(early, labels), expit(late).mean(0)])
 
 
-def _an_epoch(labels: Ints) -> Ints:
+def _an_epoch(labels: Ints, outliers: Ints) -> Ints:
     """Each row, with repeats of a rare class and of a small table.
 
     Without them the early probes would only have learned to answer with the commoner class.
+    Outliers are left out, unless they are so many that they are part of what a class looks like.
     """
     counts = np.bincount(labels)
     repeats = np.maximum(counts.max() // counts, 1)[labels]
+    if (np.bincount(labels[outliers], minlength=2) <= _FEW_OUTLIERS * counts).all():
+        repeats[outliers] = 0
     passes = max(1, round(math.sqrt(_PAPERS_ROWS / repeats.sum())))
     return np.arange(len(labels)).repeat(repeats * passes)
 
@@ -95,7 +110,7 @@ def sample_significance(
 ) -> Significance:
     """SSI and stability scores for arrays, with `labels` 0 (stable) or 1 (unstable), or a table.
 
-    For a CSV or Parquet file or a data frame, `labels` names the label's column, and `unstable`
+    For a table's file or a data frame, `labels` names the label's column, and `unstable`
     its value for unstable rows. A column that is an id or gives the label away is left out,
     unless it is in `use`. In arrays, such a column is used, with a warning.
     """
@@ -104,18 +119,46 @@ def sample_significance(
     if min(probes, epoch, early_epoch) < 1:
         raise TsabenchError("probes, epoch and early_epoch must each be at least 1.")
     if isinstance(labels, str | int):
-        label = column_key(str(labels))
-        rows = labelled_table(as_table(x, [label]), label, unstable, use, drop)
-        for title, reason in rows.left_out.items():
-            say(printable(f"Left out {title}: {reason}."))
-        for title, accuracy in rows.doubtful.items():
-            say(printable(f"Used {title}, which is {accuracy:.0%} right alone. Is it an outcome?"))
+        table = as_table(x, [column_key(str(labels))], alike=True)
+        rows = labelled_table(table, str(labels), unstable, use, drop)
+        _say_reading(rows, table.titles[table.key(str(labels))])
+        places = source_rows(table)[rows.outliers], "row" if table.lines is None else "line"
     else:
         rows = labelled_arrays(x, labels)
-    options: dict[str, Any] = {"rows": _an_epoch(rows.labels), "network": _NETWORKS[network]}
+        places = rows.outliers, "index"
+    if len(rows.outliers):
+        say(
+            f"Values far from the rest of their column, as a diverged run gives, are at "
+            f"{places[1]} {examples(places[0].tolist(), 10)}. They do not set the scale."
+        )
+    classes = rows.labels.classes
+    options: dict[str, Any] = {
+        "rows": _an_epoch(classes, rows.outliers),
+        "network": _NETWORKS[network],
+    }
     epochs, workers = {early_epoch, epoch}, worker_count(workers)
-    trained = train_probes(rows.x, rows.labels, probes, epochs, seed, workers, **options)
-    ssi, early, p_unstable = judge(trained, rows.x, rows.labels, epoch, early_epoch)
-    return Significance(
-        ssi, early, stability_score(p_unstable, ssi), p_unstable, rows.labels, rows.left_out
-    )
+    trained = train_probes(rows.x, classes, probes, epochs, seed, workers, **options)
+    ssi, early, p_unstable = judge(trained, rows.x, classes, epoch, early_epoch)
+    for k, name in enumerate(("stable", "unstable")):
+        if (wrong := ((p_unstable[classes == k] >= 0.5) != k).mean()) > 0.5:
+            say(
+                f"The probes misjudge {wrong:.0%} of the {name} rows, so they have not learned "
+                "that class. Its scores cannot be trusted, and none of its rows is doubted."
+            )
+    reading = (rows.left_out, rows.used, rows.labels.unstable, rows.outliers)
+    return Significance(ssi, early, stability_score(p_unstable, ssi), p_unstable, classes, *reading)
+
+
+def _say_reading(rows: Labelled, label: str) -> None:
+    labels, unstable = rows.labels, int(rows.labels.classes.sum())
+    lines = [
+        f"In {label}, {labels.unstable} is taken as unstable ({unstable:,} rows) and "
+        f"{labels.stable} as stable ({len(labels.classes) - unstable:,}). --unstable changes that.",
+        f"Inputs ({len(rows.used):,}): {examples(rows.used, 12)}",
+        *(f"Left out {title}: {reason}." for title, reason in rows.left_out.items()),
+        *(
+            f"Used {title}, which is {accuracy:.0%} right alone. Is it an outcome?"
+            for title, accuracy in rows.doubtful.items()
+        ),
+    ]
+    say("\n".join(map(printable, lines)))

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from tsabench_hub.support.arrays import Floats
 from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.userdata.arrays import real_array
 
 
 def stability_score(
@@ -18,15 +19,15 @@ def stability_score(
     `training_ssi`, and clipped to it. By default that is the range of `ssi`, or without `ssi`
     all that is possible, so that one new sample can be scored alone.
     """
-    p = np.asarray(p_unstable, float)
+    p = real_array(p_unstable, "p_unstable")
     if not ((p >= 0) & (p <= 1)).all():
         raise TsabenchError("p_unstable must hold probabilities from 0 to 1.")
     if p.ndim == 2 and p.shape[1] == 2 and np.allclose(p.sum(axis=1), 1):  # From predict_proba.
         p = p[:, 1]
-    index = math.sqrt(2) * np.minimum(p, 1 - p) if ssi is None else np.asarray(ssi, float)
+    index = math.sqrt(2) * np.minimum(p, 1 - p) if ssi is None else real_array(ssi, "ssi")
     if training_ssi is None:
         training_ssi = [0, np.finfo(float).eps, math.sqrt(2) / 2] if ssi is None else index
-    known = np.asarray(training_ssi, float)
+    known = real_array(training_ssi, "training_ssi")
     if index.shape != p.shape or not (np.isfinite(index).all() and np.isfinite(known).all()):
         raise TsabenchError("ssi must hold a finite value for each probability.")
     if not known.size or (low := known.min()) == (high := known.max()):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tsabench_hub.signals.checks import finite_array
 from tsabench_hub.signals.decomposition import vmd
 from tsabench_hub.support.arrays import Floats
 from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.userdata.arrays import finite_array
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.fft import dct, idct
 
-from tsabench_hub.signals.checks import finite_array
 from tsabench_hub.support.arrays import Floats, Ints
 from tsabench_hub.support.compilation import compiled_sums
 from tsabench_hub.support.cores import worker_count
 from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.userdata.arrays import finite_array
 
 MOST_MODES = 100
 _VALUES_A_SHARE = 20_000

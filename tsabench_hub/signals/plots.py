@@ -12,7 +12,7 @@ _AROUND_S = 10.0
 
 def plot_analysis(path: PathLike, analysis: Analysis) -> None:
     """The channels that swing most, beside their variants, around the ringdown."""
-    record, mode = analysis.record, analysis.mode
+    record, mode = analysis.record, next(iter(analysis.modes), None)
     shown = np.sort(np.argsort(-analysis.detrended.std(axis=1))[:_MOST_CHANNELS])
     time_s = np.arange(record.angles.shape[1]) / record.rate_hz
     start, end = (mode.start_s, mode.end_s) if mode else (0.0, 50.0)
@@ -35,6 +35,6 @@ def plot_analysis(path: PathLike, analysis: Analysis) -> None:
         found = (
             mode and f"Dominant mode: {mode.frequency_hz:.3f} Hz, {mode.damping_ratio:.1%} damping"
         )
-        axes[0].figure.suptitle(found or "No clear ringdown")
+        axes[0].figure.suptitle(found or "No clear oscillation")
         axes[0].legend(ncols=3, loc="lower right", bbox_to_anchor=(1, 1))
         axes[-1].set(xlabel="Time from the record's start, s")

@@ -32,7 +32,7 @@ def frequency_and_damping(eigenvalues: Complexes) -> tuple[Floats, Floats]:
 
 def prony(signal: Floats, rate_hz: float) -> list[Oscillation]:
     """The oscillations of one signal, by least-squares linear prediction."""
-    samples, working_hz = _decimate(signal[None], rate_hz)
+    samples, working_hz = decimate(signal[None], rate_hz)
     windows = sliding_window_view(samples[0], min(_PRONY_ORDER, samples.shape[1] // 2) + 1)
     factors = np.linalg.lstsq(windows[:, :-1], -windows[:, -1])[0]
     return _oscillations(np.roots([1, *factors[::-1]]), samples, working_hz, rate_hz)
@@ -40,18 +40,22 @@ def prony(signal: Floats, rate_hz: float) -> list[Oscillation]:
 
 def matrix_pencil(signals: Floats, rate_hz: float) -> list[Oscillation]:
     """The oscillations that channels [channel, time] share. The noise floor sets the order."""
-    samples, working_hz = _decimate(signals, rate_hz)
+    samples, working_hz = decimate(signals, rate_hz)
+    return _oscillations(pencil_poles(samples), samples, working_hz, rate_hz)
+
+
+def pencil_poles(samples: Floats, most: int = _MOST_POLES) -> Array:
+    """The discrete-time poles of channels [channel, time], real ones too."""
     width = min(samples.shape[1] // 2, _LONGEST_PENCIL) + 1
     triangle: Any = np.zeros((0, width))
     for channel in samples:  # Channel by channel, so a long record's Hankel matrix is never whole.
         triangle = np.linalg.qr(np.vstack([triangle, sliding_window_view(channel, width)]), "r")
     _, strength, basis = np.linalg.svd(triangle, full_matrices=False)
     floor = max(_WEAKEST_POLE * strength[0], _ABOVE_NOISE * np.median(strength))
-    basis = basis[: min(int((strength > floor).sum()), _MOST_POLES)].T
+    basis = basis[: min(int((strength > floor).sum()), most)].T
     if basis.shape[1] < 2:
-        return []
-    poles = np.linalg.eigvals(np.linalg.lstsq(basis[:-1], basis[1:])[0])
-    return _oscillations(poles, samples, working_hz, rate_hz)
+        return np.zeros(0, complex)
+    return np.linalg.eigvals(np.linalg.lstsq(basis[:-1], basis[1:])[0])
 
 
 def strongest_in(band_hz: tuple[float, float], found: list[Oscillation]) -> Oscillation | None:
@@ -66,7 +70,7 @@ def papers_mode(strongest_modes: Floats, rate_hz: float, critical_hz: float) -> 
     return min(found, key=lambda mode: abs(mode.frequency_hz - critical_hz), default=None)
 
 
-def _decimate(signals: Floats, rate_hz: float) -> tuple[Floats, float]:
+def decimate(signals: Floats, rate_hz: float) -> tuple[Floats, float]:
     """Block means. They keep every pole, and both methods are ill-conditioned at PMU rates."""
     block = max(1, min(int(rate_hz / _WORKING_RATE_HZ + 1e-6), signals.shape[1] // 30))
     blocks = signals.shape[1] // block

@@ -6,7 +6,7 @@ import pytest
 from support import cli, cli_error, cli_json
 
 from tsabench_hub.signals.analysis import analyse
-from tsabench_hub.signals.records import read_record
+from tsabench_hub.userdata.pmu import read_pmu_record
 
 
 def record(rate_hz=30, seconds=30, ratio=0.04):
@@ -26,21 +26,34 @@ def stamps(table, form, start="2024-02-01 23:59:50"):
     return table.assign(time=[form(moment.round("ms")) for moment in moments])
 
 
+def switched(table, *times_s):
+    """With more rows, as a simulator writes at a switching instant."""
+    more = pd.DataFrame({"time": times_s, "A": 33.0, "B": 44.0, "C": 55.0})
+    return pd.concat([more, table]).sort_values("time", kind="stable")
+
+
+def counted(table, base):
+    """With IEEE C37.118's second of century and fraction, starting within a second."""
+    seconds, frame = np.divmod(table.index + 7, 30)
+    clock = {"SOC": seconds + 1_583_316_900, "FRACSEC": np.rint(frame / 30 * base).astype(int)}
+    return table.drop(columns="time").assign(**clock)
+
+
 def with_units(table, *units):
     return pd.concat([pd.DataFrame([units], columns=table.columns), table])
 
 
 def analysed(folder, table, **saving):
     table.to_csv(folder / "records.csv", **{"index": False} | saving)
-    return analyse(read_record(folder / "records.csv"), None)
+    return analyse(read_pmu_record(folder / "records.csv"), None)
 
 
-@pytest.mark.parametrize("rate_hz", [25, 30, 50, 60, 120])
+@pytest.mark.parametrize("rate_hz", [10, 12, 25, 30, 50, 60, 120, 240])
 @pytest.mark.parametrize("ratio", [-0.01, 0.04, 0.12])
 def test_the_dominant_mode_is_found_at_any_frame_rate(tmp_path, rate_hz, ratio):
     found = analysed(tmp_path, record(rate_hz, ratio=ratio))
     assert (found.record.rate_hz, found.record.unit) == (rate_hz, "degrees")
-    assert (found.mode.frequency_hz, found.mode.damping_ratio) == pytest.approx(
+    assert (found.modes[0].frequency_hz, found.modes[0].damping_ratio) == pytest.approx(
         (0.62, ratio), abs=0.004
     )
     assert found.correlation.min() > 0.95
@@ -52,6 +65,12 @@ def test_the_dominant_mode_is_found_at_any_frame_rate(tmp_path, rate_hz, ratio):
         (lambda t: t, {"sep": ";", "decimal": ","}),
         (lambda t: t, {"index": True}),
         (lambda t: t[::-1], {}),
+        (lambda t: t, {"sep": " "}),
+        (lambda t: t, {"sep": "\t", "encoding": "utf-16"}),
+        (lambda t: t.rename(columns={"time": "# time"}), {}),
+        (lambda t: switched(t, 5.0), {}),
+        (lambda t: switched(t, 5.01, 5.01), {}),
+        *((lambda t, base=base: counted(t, base), {}) for base in (30, 1e3, 1e6, 2**24)),
         (lambda t: with_units(t, "-", "-", "-", "-"), {}),
         (lambda t: with_units(t.assign(V=1.02), "s", "deg", "(Deg)", "°", "p.u."), {"index": True}),
         (lambda t: with_units(t.assign(W=t["A"] / 50), "s", "deg", "deg", "deg", "deg/s"), {}),
@@ -112,7 +131,7 @@ def test_one_channel_off_nominal_frequency_keeps_its_ringdown(tmp_path, sag_deg_
     after = np.maximum(table["time"] - 5, 0)
     table["A"] = (table["A"] - sag_deg_s * (after - 4 * (1 - np.exp(-after / 4)))) % 360
     found = analysed(tmp_path, table)
-    assert (found.mode.frequency_hz, found.mode.damping_ratio) == pytest.approx(
+    assert (found.modes[0].frequency_hz, found.modes[0].damping_ratio) == pytest.approx(
         (0.62, 0.04), abs=0.004
     )
     assert sag_deg_s or found.correlation.min() > 0.95
@@ -124,11 +143,72 @@ def test_magnitudes_beside_angles_are_left_out_by_their_titles(tmp_path):
         .rename(columns={name: f"{name} VA_A" for name in "ABC"})
         .assign(**{"A VA_M": 132.8})
     )
-    assert analysed(tmp_path, table).record.ignored == ["A VA_M"]
+    assert analysed(tmp_path, table).record.left_out == {"A VA_M": "it holds a magnitude"}
+
+
+@pytest.mark.parametrize(
+    ("angle", "other"),
+    [
+        ("Hill V angle", "Hill I angle"),
+        ("Hill:VPHA", "Hill:IPHA"),
+        ("Hill:VPHA", "Hill:VPHM"),
+        ("HILL-PA1", "HILL-PM1"),
+        ("HILL.V1A", "HILL.V1M"),
+        ("VA_ang", "IA_ang"),
+        ("VoltageAngle", "CurrentAngle"),
+        ("Bus 230 kV angle", "Bus 230 kV angle quality"),
+        ("Voltage phase", "Phase A voltage"),
+        ("θ1", "ω1"),
+        ("Los Angeles", "Los Angeles V_rms"),
+        ("101|HILL 230.", "SPD 101|HILL 230."),
+        ("Hill 230kV", "Hill (kV)"),
+        ("V1 angle", "Negative sequence angle"),
+    ],
+)
+def test_a_title_tells_a_voltage_angle_from_its_neighbour(tmp_path, angle, other):
+    table = record(seconds=8)[["time", "B", "A"]].set_axis(["time", other, angle], axis=1)
+    found = analysed(tmp_path, table).record
+    assert (found.channels, list(found.left_out)) == ([angle], [other])
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ",Hill,,Vale,\nTime,Mag,Angle,Mag,Angle",
+        "Time,Hill,,Vale,\n,Mag,Angle,Mag,Angle",
+        "Time,Hill,Hill,Vale,Vale\ns,Mag,Angle,Mag,Angle",
+    ],
+)
+def test_places_and_quantities_may_have_a_header_line_each(tmp_path, header):
+    rows = record(seconds=8).assign(M=230, N=231)[["time", "M", "A", "N", "B"]]
+    (tmp_path / "r.csv").write_text(f"{header}\n{rows.to_csv(index=False, header=False)}")
+    found = read_pmu_record(tmp_path / "r.csv")
+    assert (found.channels, found.angles.shape) == (["Hill Angle", "Vale Angle"], (2, 240))
+
+
+def test_one_phase_is_taken_from_each_of_several_pmus(tmp_path):
+    places, shifts = record()[["time", "A", "C"]], {"1": 0, "2": -120, "3": 120}
+    phases = {f"{p}{n}": (places[p] + by) % 360 for p in "AC" for n, by in shifts.items()}
+    found = analysed(tmp_path, places[["time"]].assign(**phases))
+    assert found.record.channels == ["A1", "C1"]
+    assert found.detrended == pytest.approx(analysed(tmp_path, places).detrended, abs=1e-8)
+
+
+def test_a_workbook_with_timestamps_gives_the_same_signals(tmp_path):
+    table = record(seconds=8)
+    stamps(table, lambda moment: moment).to_excel(tmp_path / "r.xlsx", index=False)
+    found = read_pmu_record(tmp_path / "r.xlsx")
+    assert found.angles == pytest.approx(analysed(tmp_path, table).record.angles)
+
+
+def test_the_ripple_of_a_rounded_drift_is_no_mode(tmp_path):
+    time_s = np.arange(900) / 30
+    table = pd.DataFrame({"time": time_s, "angle": (0.07 * time_s).round(1)})
+    assert analysed(tmp_path, table).modes == []
 
 
 def test_noise_alone_has_no_dominant_mode(tmp_path):
-    assert analysed(tmp_path, record().iloc[:140]).mode is None
+    assert analysed(tmp_path, record().iloc[:140]).modes == []
 
 
 @pytest.mark.parametrize(
@@ -150,7 +230,15 @@ def test_noise_alone_has_no_dominant_mode(tmp_path):
         (lambda t: t.assign(D=132_790 + t["A"]), "'D' looks like a magnitude"),
         (lambda t: t.assign(f1=59.9 + t["time"] / 1000), "'f1' looks like a frequency"),
         (lambda t: t.assign(D=0), "'D' looks like a dead channel"),
-        (lambda t: t[::3], "10 frames a second, and 25 to 120 are needed"),
+        (lambda t: t[::6], "5 frames a second, and 10 to 240 are needed"),
+        (
+            lambda t: t.assign(time=20 * t.index).rename(columns={"time": "time (s)"}),
+            "0.05 frames a second",
+        ),
+        (lambda t: pd.concat([t, t]).sort_values("time"), "line 3: the time repeats"),
+        (lambda t: t.assign(D=np.random.default_rng(0).uniform(-180, 180, len(t))), "like noise"),
+        (lambda t: t[["time"]].assign(A=-2 + 4 * (t["time"] > 5)), "Give --unit"),
+        (lambda t: t[["time"]].assign(A_deg=np.radians(t["A"])), "wrap like radians"),
         (lambda t: t.rename(columns={"time": "when"}), "--time-column"),
         (
             lambda t: t.assign(A=t["A"].astype(object).mask(t.index == 5, "bad")),
