@@ -59,7 +59,7 @@ def test_flows_follow_from_the_voltages_and_the_graph(tiny):
     for k, row in rows.iterrows():
         expected[k, :, branches["name"] == row["outaged_branch"]] = 0
         expected[k, 1:, branches["name"] == row["tripped_branch"]] = 0
-    assert rows["outaged_branch"].notna().all()
+    assert (rows["outaged_branch"] != "").all()
     assert x[..., quantity == "p"] + 1j * x[..., quantity == "q"] == pytest.approx(
         expected, abs=1e-4
     )
@@ -93,14 +93,14 @@ def test_each_split_differs_as_its_recipe_says(tiny):
         True,
         0.5,
     )
-    assert (set(unseen["fault_bus"]), set(unseen["tripped_branch"].dropna())) == (
+    assert (set(unseen["fault_bus"]), set(unseen["tripped_branch"]) - {""}) == (
         {8},
         {"7-8-1", "8-9-1"},
     )
     for rows in (train, boundary, topology, stress):
         assert 8 not in set(rows["fault_bus"])
         assert not {"7-8-1", "8-9-1"} & {*rows["tripped_branch"], *rows["outaged_branch"]}
-    assert topology["tripped_branch"].isna().all(), "a second open line would split this ring"
+    assert (topology["tripped_branch"] == "").all(), "a second open line would split this ring"
     assert stress["total_load_mw"].mean() > 1.1 * 315 > train["total_load_mw"].mean()
     assert (len(train), train["group"].nunique()) == (302, 76)
     assert train["time_to_instability_s"].isna().equals(train["label"] == 0)

@@ -3,10 +3,43 @@ from pathlib import Path
 
 import datasets
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
-from support import write_recipe, x_of
+from support import cli_json, write_recipe, x_of
+from torch.utils.data import DataLoader
 
 import tsabench_hub as tsa
+from tsabench_hub.registry.manifest import FileEntry, read_manifest, write_manifest
+from tsabench_hub.support.files import sha256
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+@pytest.mark.parametrize("source", ["ours", "plain datasets", "stored by 1.0.0"])
+def test_a_data_loader_gives_batches(tmp_path, old, small, source, streaming):
+    folder = old / "store/stored/1.0.0"
+    if source != "stored by 1.0.0":
+        folder = tsa.build(write_recipe(tmp_path, text=small), store=tmp_path)
+    load = datasets.load_dataset if source == "plain datasets" else tsa.load_dataset
+    train = load(str(folder), "series", split="train", streaming=streaming)
+    (batch,) = DataLoader(train.with_format("torch"), batch_size=64)
+    assert batch["x"].shape == (24, 36, 3)
+    assert batch["time_to_instability_s"].isnan().equal(batch["label"] == 0)
+    assert set(batch["outaged_branch"]) == {""} < set(batch["tripped_branch"])
+
+
+def test_null_and_empty_text_are_no_difference(tmp_path, old):
+    folder = shutil.copytree(old / "store/stored/1.0.0", tmp_path / "filled")
+    manifest = read_manifest(folder / "manifest.json")
+    for path in folder.rglob("*.parquet"):
+        table = pq.read_table(path)
+        position = table.column_names.index("outaged_branch")
+        pq.write_table(table.set_column(position, "outaged_branch", [[""] * len(table)]), path)
+        manifest.files[path.relative_to(folder).as_posix()] = FileEntry(
+            sha256=sha256(path), bytes=1
+        )
+    write_manifest(folder / "manifest.json", manifest)
+    assert cli_json("diff", old / "store/stored/1.0.0", folder)["part"] is None
+    assert tsa.verify(folder, rows=0).ok
 
 
 def test_streaming_in_the_numpy_format_converts_no_single_numbers(old, monkeypatch):

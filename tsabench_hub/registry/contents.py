@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from tsabench_hub.registry.damage import has_hash
 from tsabench_hub.registry.manifest import ConfigEntry, FileEntry
 from tsabench_hub.support.arrays import Array
-from tsabench_hub.support.arrow import column_array
+from tsabench_hub.support.arrow import column_array, without_null_text
 from tsabench_hub.support.errors import TsabenchError, unknown
 
 ROWS_A_GROUP = 1024
@@ -53,7 +53,8 @@ class Contents:
         try:
             with pq.ParquetFile(path) as file:
                 for group in range(file.num_row_groups):
-                    yield file.read_row_group(group, names, use_threads=False)
+                    # Format 1 has null where later ones have an empty string.
+                    yield without_null_text(file.read_row_group(group, names, use_threads=False))
         except (pa.ArrowException, OSError) as error:
             raise TsabenchError(f"{path}: the file is missing or damaged: {error}") from None
 

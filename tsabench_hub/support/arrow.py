@@ -19,6 +19,12 @@ def column_array(column: pa.ChunkedArray | pa.Array) -> Array:
     return values.to_numpy(zero_copy_only=False).reshape(shape)
 
 
+def without_null_text(table: pa.Table) -> pa.Table:
+    """The table with empty strings for null ones, which PyTorch cannot put in a batch."""
+    columns = (c.fill_null("") if pa.types.is_string(c.type) else c for c in table.columns)
+    return pa.table(list(columns), schema=table.schema)
+
+
 def arrow_column(values: Array) -> pa.Array:
     """An array as a column, in the layout of a list with a length, or of `Array2D`. NaN is null."""
     column = pa.array(values.ravel(), from_pandas=values.ndim == 1)

@@ -19,7 +19,7 @@ from tsabench_hub.registry.contents import ROWS_A_GROUP
 from tsabench_hub.registry.features import features
 from tsabench_hub.registry.manifest import ConfigEntry
 from tsabench_hub.support.arrays import Floats
-from tsabench_hub.support.arrow import column_array
+from tsabench_hub.support.arrow import column_array, without_null_text
 
 PROBE_ROWS = 24_000
 SIGNIFICANCE_COLUMNS = ("ssi", "ssi_early", "stability_score")
@@ -61,9 +61,8 @@ def assemble(
                 data |= dict(zip(SIGNIFICANCE_COLUMNS, scores, strict=True))
                 for config, writer in writers.items():
                     data["x"] = data[INPUT_PREFIX + config]
-                    writer.write_table(
-                        pa.table({n: data[n] for n in columns}).cast(schemas[config])
-                    )
+                    rows = pa.table({n: data[n] for n in columns}).cast(schemas[config])
+                    writer.write_table(without_null_text(rows))
 
     with single_threaded(workers) as pool:
         jobs = [(split, part) for split in parts for part in range(len(parts[split]))]

@@ -166,7 +166,7 @@ def _leakage(found: Version) -> str:
     ]
     seen = {
         split: {
-            name: set(values.tolist()) - {None}
+            name: set(values.tolist()) - {""}
             for name, values in found.contents.read(split, names).items()
         }
         for split in manifest.splits
