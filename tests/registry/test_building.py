@@ -199,10 +199,15 @@ def test_users_text_stays_text_on_the_card(tmp_path):
 
     text = "# <script>x</script> [a](http://b.example) | *c* `d`"
     recipe = write_recipe(
-        tmp_path, ("Few rows on the nine-bus grid.", text), ("CC-BY-4.0", "Ours-1.0"), text=SPARE
+        tmp_path,
+        ("seed = 7", 'seed = 7\nnotes = ["A quirk."]'),
+        ("Few rows on the nine-bus grid.", text),
+        ("CC-BY-4.0", "Ours-1.0"),
+        text=SPARE,
     )
     card = DatasetCard.load(tsa.build(recipe, store=tmp_path) / "README.md")
     assert f"<p>{text.replace('<', '&lt;').replace('>', '&gt;')}</p>" in MarkdownIt().render(
         card.text
     )
+    assert "## Notes on the grid\n\n- A quirk" in card.text
     assert (card.data.license, card.data.license_name) == ("other", "ours-1.0")

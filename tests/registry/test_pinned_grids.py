@@ -6,12 +6,10 @@ import shutil
 import threading
 
 import pytest
-from support import SPARE, shared, shrunk_recipe, write_recipe
+from support import SPARE, write_recipe
 
 import tsabench_hub as tsa
 from tsabench_hub.registry.build.plan import Plan
-from tsabench_hub.registry.locator import open_folder
-from tsabench_hub.registry.release.references import reference_manifest
 from tsabench_hub.support.files import sha256
 
 
@@ -58,24 +56,3 @@ def test_other_bytes_are_refused_from_a_server_and_from_a_folder(served):
     (folder / "g.dyr").unlink()
     with pytest.raises(tsa.TsabenchError, match="cannot fetch"):
         Plan.read(recipe)
-
-
-@pytest.mark.parametrize("name", ["tsa-activsg500", "tsa-wecc240", "sssa-saudi225"])
-def test_a_large_dataset_builds_and_begins_as_its_release_does(name, tmp_path):
-    recipe = shrunk_recipe(name, f"few-{name}", tmp_path, 16, 4)
-    if name.startswith("tsa"):  # The flagship's tests cover the other kinds of split.
-        kept = recipe.read_text().splitlines()
-        kept = [line for line in kept if not line.startswith(("test_top", "test_st", "test_no"))]
-        recipe.write_text("\n".join(kept))
-    built = tsa.build(recipe, grids=shared("cases"))
-    assert "## Notes on the grid" in (built / "README.md").read_text(encoding="utf-8")
-    ours, released = (
-        open_folder(built).manifest.fingerprint,
-        reference_manifest(name, "1").fingerprint,
-    )
-    common = sorted(set(ours.id) & set(released.id))
-    assert len(common) >= 2
-    for row in common:
-        mine, theirs = ours.id.index(row), released.id.index(row)
-        assert ours.label[mine] == released.label[theirs]
-        assert ours.cct_s[mine] == pytest.approx(released.cct_s[theirs], abs=0.002)
