@@ -6,13 +6,14 @@ import click
 import numpy as np
 
 from benchmarks.peers import public_case
-from tsabench_hub.dynamics.engine.batch import NONE, Events, Physics, run_batch
-from tsabench_hub.dynamics.engine.integrator import UNSTABLE
+from tsabench_hub import Clear, Fault, Open
+from tsabench_hub.dynamics.engine.batch import UNSTABLE, Physics, run_batch
+from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.system import system_of
 from tsabench_hub.generate.recipe import Faults, Split
 from tsabench_hub.generate.rows import RowMaker, Tally
-from tsabench_hub.generate.sampling.faults import FaultDraws
+from tsabench_hub.generate.sampling.faults import NONE, FaultDraws
 from tsabench_hub.registry.build.plan import plan_of
 from tsabench_hub.registry.catalogue import recipe_path
 from tsabench_hub.registry.locator import Version, locate
@@ -27,6 +28,7 @@ def changed_labels(found: Version, split: str, divisor: int = 4) -> tuple[int, i
     rows = found.contents.read(split, names)
     group = np.arange(len(rows["label"])) // each
     physics = dataclasses.replace(maker.bench.physics, step_s=found.manifest.step_s / divisor)
+    trips = np.array([name or "" for name in rows["tripped_branch"]])
     waiting, changed, attempt = np.ones(len(group), bool), 0, 0
     while waiting.any():  # A group's load tells on which attempt its point was accepted.
         points = maker.points(split, np.unique(group[waiting]), attempt, Tally())
@@ -37,16 +39,13 @@ def changed_labels(found: Version, split: str, divisor: int = 4) -> tuple[int, i
         here = waiting & np.isclose(
             points.columns["total_load_mw"][point], rows["total_load_mw"], 1e-9
         )
-        events = Events.of(
-            point[here],
-            [plan.grid.find_bus(bus) for bus in rows["fault_bus"][here]],
-            plan.recipe.faults.reactance_pu,
-            rows["clearing_time_s"][here],
-            [plan.grid.find_branch(n) if n else NONE for n in rows["tripped_branch"][here]],
-        )
-        status = run_batch(
-            maker.bench.system, points.starts, events, physics, None, worker_count(None)
-        ).status
+        scenarios = [
+            (Fault(bus, x_pu=plan.recipe.faults.reactance_pu), Clear(), *map(Open, trip.split()))
+            for bus, trip in zip(rows["fault_bus"][here], trips[here], strict=True)
+        ]
+        clear_s = rows["clearing_time_s"][here]
+        cases = Cases.of(maker.bench.system, scenarios, clear_s, points.starts, point[here])
+        status = run_batch(cases, physics, workers=worker_count(None)).status
         changed += int((status != rows["label"][here]).sum())
         waiting &= ~here
     return changed, len(group)
@@ -56,14 +55,11 @@ def changed_on_case(name: str, runs: int = 2000, divisor: int = 4) -> tuple[int,
     """Random faults at the ends of a public case's lines. Returns changes and unstable runs."""
     system, random = system_of(public_case(name)), np.random.default_rng(0)
     draws = FaultDraws(system.grid, Faults(clearing_time_s=(0.05, 0.6)))
-    bus, branch, clear_s = np.array(
-        [draws.fault(Split(rows=1), NONE, random) for _ in range(runs)]
-    ).T
-    events = Events.of(0, bus, clear_s=clear_s, branch=branch)
+    drawn = [draws.fault(Split(rows=1), NONE, random) for _ in range(runs)]
+    bus, branch, clear_s = zip(*drawn, strict=True)
+    cases = Cases.of(system, map(draws.scenario, bus, branch), clear_s)
     usual, finer = (
-        run_batch(
-            system, system.base_start, events, Physics(step_s), None, worker_count(None)
-        ).status
+        run_batch(cases, Physics(step_s), workers=worker_count(None)).status
         for step_s in (safe_step_s(system), safe_step_s(system) / divisor)
     )
     return int((usual != finer).sum()), int((usual == UNSTABLE).sum())

@@ -9,11 +9,26 @@ from typing import TYPE_CHECKING, Any
 __version__ = "1.0.0"
 
 if TYPE_CHECKING:
+    from tsabench_hub.dynamics.analysis.cct import critical_clearing_time as critical_clearing_time
+    from tsabench_hub.dynamics.analysis.criteria import Criteria as Criteria
+    from tsabench_hub.dynamics.analysis.modes import Mode as Mode
     from tsabench_hub.dynamics.analysis.modes import find_modes as find_modes
-    from tsabench_hub.dynamics.analysis.simulation import (
-        critical_clearing_time as critical_clearing_time,
-    )
+    from tsabench_hub.dynamics.analysis.records import ClearingTime as ClearingTime
+    from tsabench_hub.dynamics.analysis.records import Run as Run
+    from tsabench_hub.dynamics.analysis.records import Screened as Screened
+    from tsabench_hub.dynamics.analysis.screening import screen as screen
     from tsabench_hub.dynamics.analysis.simulation import simulate as simulate
+    from tsabench_hub.dynamics.events.breaker import Close as Close
+    from tsabench_hub.dynamics.events.breaker import Open as Open
+    from tsabench_hub.dynamics.events.conditions import Conditions as Conditions
+    from tsabench_hub.dynamics.events.contingency import Contingency as Contingency
+    from tsabench_hub.dynamics.events.event import Event as Event
+    from tsabench_hub.dynamics.events.fault import Clear as Clear
+    from tsabench_hub.dynamics.events.fault import Fault as Fault
+    from tsabench_hub.dynamics.events.load_step import LoadStep as LoadStep
+    from tsabench_hub.dynamics.events.set_point_step import SetPointStep as SetPointStep
+    from tsabench_hub.dynamics.events.unit_trip import TripUnit as TripUnit
+    from tsabench_hub.dynamics.monitors.monitor import Monitor as Monitor
     from tsabench_hub.grid.load import load_grid as load_grid
     from tsabench_hub.grid.network import Grid as Grid
     from tsabench_hub.learning.export import export_onnx as export_onnx
@@ -35,11 +50,27 @@ if TYPE_CHECKING:
     from tsabench_hub.support.extensions import register as register
 
 _MODULES = {
+    "Clear": "dynamics.events.fault",
+    "ClearingTime": "dynamics.analysis.records",
+    "Close": "dynamics.events.breaker",
+    "Conditions": "dynamics.events.conditions",
+    "Contingency": "dynamics.events.contingency",
+    "Criteria": "dynamics.analysis.criteria",
+    "Event": "dynamics.events.event",
+    "Fault": "dynamics.events.fault",
     "Grid": "grid.network",
+    "LoadStep": "dynamics.events.load_step",
+    "Mode": "dynamics.analysis.modes",
+    "Monitor": "dynamics.monitors.monitor",
+    "Open": "dynamics.events.breaker",
+    "Run": "dynamics.analysis.records",
+    "Screened": "dynamics.analysis.records",
+    "SetPointStep": "dynamics.events.set_point_step",
+    "TripUnit": "dynamics.events.unit_trip",
     "TsabenchError": "support.errors",
     "augment": "signals.angles",
     "build": "registry.build.builder",
-    "critical_clearing_time": "dynamics.analysis.simulation",
+    "critical_clearing_time": "dynamics.analysis.cct",
     "export_onnx": "learning.export",
     "find_modes": "dynamics.analysis.modes",
     "list_datasets": "registry.catalogue",
@@ -52,6 +83,7 @@ _MODULES = {
     "register": "support.extensions",
     "sample_significance": "learning.significance",
     "score": "scoring.harness",
+    "screen": "dynamics.analysis.screening",
     "simulate": "dynamics.analysis.simulation",
     "stability_score": "learning.stability",
     "submit": "scoring.results.entry",

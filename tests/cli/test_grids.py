@@ -55,7 +55,7 @@ def test_a_list_gives_each_runs_result_in_order(tmp_path, text):
     ]
     assert tsa.simulate("wscc9", contingencies=cases) == alone
     assert tsa.simulate("wscc9", contingencies=pd.DataFrame(cases)) == alone
-    with pytest.raises(tsa.TsabenchError, match="trip takes one value, such as '16-17'"):
+    with pytest.raises(tsa.TsabenchError, match="trip takes names of branches, such as '16-17'"):
         tsa.simulate("wscc9", trip=(5, 7))
 
 
@@ -70,7 +70,7 @@ def test_a_list_gives_each_runs_result_in_order(tmp_path, text):
         ("fault_bus,clear_s,trip\n7,0,1,5-7\n", "line 2: 4 values under 3 columns"),
         ("fault_bus,clear_s,trip\n7,,5-7\n", "line 2: A fault needs a clearing time"),
         ("fault_bus,clear_s,trips\n7,0.1,5-7\n", "Unknown column 'trips'. Did you mean 'trip'?"),
-        ("bus,clear_s,trip\n7,0.1,5-7\n", "Did you mean 'fault_bus' where it says 'bus'?"),
+        ("bus,clear_s,trip\n7,0.1,5-7\n", "Unknown column 'bus'. Did you mean 'fault_bus'?"),
     ],
 )
 def test_a_wrong_list_names_its_line_and_writes_nothing(tmp_path, text, message):
@@ -90,8 +90,8 @@ def test_a_wrong_list_names_its_line_and_writes_nothing(tmp_path, text, message)
         (["simulate", "smib", "--horizon", "nan"], "The horizon must be"),
         (["cct", "ieee39", "--fault-bus", 16, "--trip", "16-18"], "Did you mean 16-17-1?"),
         (
-            ["simulate", "kundur", "--trip", "7-8-1", "--trip=7-8-2"],
-            "--trip can be given only once",
+            ["simulate", "kundur", "--fault-bus", 7, "--fault-bus=8"],
+            "--fault-bus can be given only once",
         ),
         (["simulate", "smib", "--out", "run.parquet"], "must end in .csv"),
         (["build", "tsa-smb"], "Did you mean 'tsa-smib'?"),

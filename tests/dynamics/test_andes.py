@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 from benchmarks.andes_traces import CLEAR_S, FAULT_BUS, FAULT_X_PU, FOLDER, HORIZON_S, write_dyr
-from tsabench_hub import load_grid
+from tsabench_hub import Clear, Fault, load_grid
 from tsabench_hub.dynamics.devices.library import known_models
-from tsabench_hub.dynamics.engine.batch import Events, Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.batch import Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.system import System
 
@@ -20,9 +21,9 @@ def test_a_run_matches_andes(tmp_path, monkeypatch, model):
     system = System(load_grid("kundur", write_dyr(model, tmp_path / "grid.dyr")))
     signals = [("1:1", "angle"), ("4:1", "angle"), ("1:1", "efd"), ("1:1", "p_mech")]
     rows = np.append(system.rows(signals), system.voltage_rows([0]))
-    event = Events.of(0, system.grid.find_bus(FAULT_BUS), FAULT_X_PU, CLEAR_S)
+    event = Cases.of(system, [(Fault(FAULT_BUS, x_pu=FAULT_X_PU), Clear())], CLEAR_S)
     physics = Physics(safe_step_s(system), HORIZON_S)
-    run = run_batch(system, system.base_start, event, physics, Recording(rows))
+    run = run_batch(event, physics, Recording(rows))
     expected, reached = pd.read_csv(FOLDER / f"{model.lower()}.csv"), np.isfinite(run.times_s[0])
     expected = expected[~expected["time_s"].between(CLEAR_S, CLEAR_S + 0.05)]  # As for PSS/E.
     first, last, efd, p_mech, real, imaginary = (

@@ -5,18 +5,34 @@ import numpy as np
 import pytest
 from support import changed_grid
 
-from tsabench_hub import TsabenchError, critical_clearing_time, load_grid, simulate
-from tsabench_hub.dynamics.analysis.cct import search_cct
-from tsabench_hub.dynamics.engine.batch import Events, Physics, Recording, run_batch
-from tsabench_hub.dynamics.engine.integrator import FAILED, STABLE, UNSTABLE
+from tsabench_hub import (
+    Clear,
+    Fault,
+    Open,
+    TsabenchError,
+    critical_clearing_time,
+    load_grid,
+    simulate,
+)
+from tsabench_hub.dynamics.analysis.cct_search import search_cct
+from tsabench_hub.dynamics.engine.batch import (
+    FAILED,
+    STABLE,
+    UNSTABLE,
+    Physics,
+    Recording,
+    run_batch,
+)
+from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.system import system_of
 
 
-def random_faults(grid, count, longest_s=0.5):
+def random_faults(system, count, longest_s=0.5):
     random = np.random.default_rng(0)
-    buses = random.integers(len(grid.buses.number), size=count)
-    return Events.of(fault_bus=buses, clear_s=random.uniform(0.02, longest_s, count))
+    buses = system.grid.buses.number[random.integers(len(system.grid.buses.number), size=count)]
+    scenarios = [(Fault(bus), Clear()) for bus in buses.tolist()]
+    return Cases.of(system, scenarios, random.uniform(0.02, longest_s, count))
 
 
 @pytest.mark.parametrize("name", ["ieee39", "kundur", "smib", "wscc9"])
@@ -31,11 +47,10 @@ def test_an_undisturbed_run_stays_flat(name):
 def test_halving_the_step_shows_the_fourth_order(name):
     system = system_of(load_grid(name))
     # A mild fault, cleared between steps, that takes no controller to a limit.
-    event = Events.of(fault_bus=4, fault_x_pu=2, clear_s=0.0537)
+    event = Cases.of(system, [(Fault(5, x_pu=2), Clear())], 0.0537)
     recording = Recording(system.rows([(site.name, "angle") for site in system.machines]), 60)
     angles = [
-        run_batch(system, system.base_start, event, Physics(1 / n, 2), recording).frames[0, 1:]
-        for n in (120, 240, 480, 7680)
+        run_batch(event, Physics(1 / n, 2), recording).frames[0, 1:] for n in (120, 240, 480, 7680)
     ]
     errors = np.array([np.abs(found - angles[-1]).max() for found in angles[:-1]])
     assert np.log2(errors[:-1] / errors[1:]) == pytest.approx(4, abs=0.35)
@@ -74,13 +89,16 @@ def test_ccts_and_spreads_agree_with_andes(name, bus, trip, cct_s, spread_deg):
 
 def test_the_cct_is_where_stability_is_first_lost():
     system = system_of(load_grid("kundur"))
-    events = Events.of(fault_bus=[6, 8], branch=[2, 4])
+    events = Cases.of(
+        system,
+        [(Fault(bus), Clear(), Open(system.grid.branch_names[k])) for bus, k in ((7, 2), (9, 4))],
+    )
     physics, times = Physics(1 / 60), np.arange(61) / 60
-    found, _ = search_cct(system, system.base_start, events, physics)
+    found, _ = search_cct(events, physics)
     regained = False
     for k, cct_s in enumerate(found):
         scan = replace(events[np.full(61, k)], clear_s=times)
-        status = run_batch(system, system.base_start, scan, physics).status
+        status = run_batch(scan, physics).status
         first = np.argmax(status == UNSTABLE)
         assert times[first - 1] < cct_s < times[first]
         regained |= STABLE in status[first:]
@@ -97,21 +115,23 @@ def test_a_cct_can_be_zero_or_above_the_cap(tmp_path):
 @pytest.mark.parametrize("loads", [{}, {"constant_current": 0.4, "constant_power": 0.1}])
 def test_a_result_does_not_depend_on_its_lane_or_its_neighbours(loads):
     system = system_of(load_grid("kundur", **loads))
-    events, order = random_faults(system.grid, 50), np.random.default_rng(1).permutation(50)
+    events, order = random_faults(system, 50), np.random.default_rng(1).permutation(50)
     recording = Recording(system.voltage_rows(range(11)), 12)
-    first = run_batch(system, system.base_start, events, Physics(1 / 120, 2), recording)
-    second = run_batch(system, system.base_start, events[order], Physics(1 / 120, 2), recording, 2)
+    first = run_batch(events, Physics(1 / 120, 2), recording)
+    second = run_batch(events[order], Physics(1 / 120, 2), recording, workers=2)
     assert set(first.status) == {STABLE, UNSTABLE}
-    for a, b in zip(first, second, strict=True):
+    for a, b in zip(
+        *([r.status, r.frames, *r.measures.values()] for r in (first, second)), strict=True
+    ):
         np.testing.assert_array_equal(a[order], b)
 
 
 def test_a_step_that_blows_up_gives_failures_and_never_false_instability():
     system = system_of(load_grid("ieee39"))
-    events = random_faults(system.grid, 100, 0.09)
+    events = random_faults(system, 100, 0.09)
     assert safe_step_s(system) == 1 / 120
-    assert set(run_batch(system, system.base_start, events, Physics(1 / 120)).status) == {STABLE}
-    assert set(run_batch(system, system.base_start, events, Physics(1 / 20)).status) == {FAILED}
+    assert set(run_batch(events, Physics(1 / 120)).status) == {STABLE}
+    assert set(run_batch(events, Physics(1 / 20)).status) == {FAILED}
 
 
 def test_a_faster_exciter_gets_a_shorter_step(tmp_path):
@@ -124,10 +144,7 @@ def test_a_generator_trip_settles_at_the_droop_frequency_and_leaves_the_spread()
     run = simulate("ieee39", trip_generator="30", horizon_s=120)
     rating_mva = load_grid("ieee39").generators.mva[1:9].sum()
     assert run.status == "stable"
-    assert (
-        run.trajectory["rotor_angle_deg:30:1"][-1] - run.trajectory["rotor_angle_deg:39:1"][-1]
-        > 360
-    )
+    assert np.isnan(run.trajectory["rotor_angle_deg:30:1"][1:]).all()
     # Impedance loads give up a part of the 250 MW as the voltage sags.
     assert 0.5 < (1 - run.trajectory["speed_pu:39:1"][-1]) / (0.05 * 250 / rating_mva) < 1
 

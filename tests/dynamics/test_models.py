@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from support import changed_grid
 
-from tsabench_hub import load_grid
+from tsabench_hub import Clear, Fault, load_grid
 from tsabench_hub.dynamics.devices.governors.tgov1 import TGOV1
 from tsabench_hub.dynamics.devices.library import known_models
 from tsabench_hub.dynamics.devices.machines.gencls import GENCLS
 from tsabench_hub.dynamics.devices.model import Site, Start, Unit
 from tsabench_hub.dynamics.devices.stabilisers.ieeest import IEEEST
-from tsabench_hub.dynamics.engine.batch import Events, Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.batch import Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.system import system_of
 
 S = 2j * np.pi * np.logspace(-2, 1, 13)
@@ -127,12 +128,8 @@ def test_a_controller_has_its_transfer_function(model, signal, output, expected)
 def record(grid, signals, buses=()):
     system = system_of(grid)
     rows = np.append(system.rows(signals), system.voltage_rows(buses))
-    event = Events.of(fault_bus=grid.find_bus(6), clear_s=0.1)
-    return (
-        run_batch(system, system.base_start, event, Physics(1 / 240, 2), Recording(rows))
-        .frames[0, :480]
-        .T
-    )
+    event = Cases.of(system, [(Fault(6), Clear())], 0.1)
+    return run_batch(event, Physics(1 / 240, 2), Recording(rows)).frames[0, :480].T
 
 
 def test_a_limited_state_does_not_wind_up():

@@ -1,5 +1,7 @@
 """The public cases in motion, the user's choices about a grid, and inverters."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support import changed_grid, public_grid
@@ -7,7 +9,8 @@ from support import changed_grid, public_grid
 from tsabench_hub import TsabenchError, find_modes, load_grid, simulate
 from tsabench_hub.dynamics.devices.choices import unsupported
 from tsabench_hub.dynamics.devices.sites import read_sites
-from tsabench_hub.dynamics.engine.batch import Events, Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.batch import Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.system import system_of
 
@@ -19,7 +22,7 @@ FOREIGN = [("1 'SEXS'", "1 'ESST9Z'"), ("2 'GENROU'", "2 'GENTPJ'"), ("  3 'GENR
 def test_a_public_grid_stays_flat(case):
     system = system_of(public_grid(case))
     states = Recording(system.rows(system.states), frames=600)
-    run = run_batch(system, system.base_start, Events.of(), Physics(safe_step_s(system)), states)
+    run = run_batch(Cases.of(system), Physics(safe_step_s(system)), states)
     assert run.times_s[0, -1] > 9.9
     assert np.abs(run.frames[0] - run.frames[0, 0]).max() < 1e-6
 
@@ -61,7 +64,8 @@ def test_users_models_loads_relays_and_stray_records_are_each_named(tmp_path):
     found = {each.model: each.mw and round(each.mw) for each in unsupported(grid)}
     expected = {"USRMDL:MYOEL": 700, "CLODBL": 967, "IEELAL": 2734, "DISTR1": None, "UNKNOWN": None}
     assert found == expected
-    assert simulate(load_grid(grid, omit=found), **FAULT) == simulate(base, **FAULT)
+    expected = replace(simulate(base, **FAULT), omitted_models=list(found))
+    assert simulate(load_grid(grid, omit=found), **FAULT) == expected
 
 
 def test_a_generator_as_a_load_is_a_negative_load(tmp_path):

@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 from support import SHARED, shared
 
-from tsabench_hub import load_grid
+from tsabench_hub import Open, SetPointStep, TripUnit, load_grid
 from tsabench_hub.dynamics.devices.library import known_models
-from tsabench_hub.dynamics.engine.batch import Events, Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.batch import Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.system import System
 
@@ -35,21 +36,18 @@ LOADS = {name: {name: 1} for name in ("constant_current", "constant_power")}
 
 def run(system, case):
     """Times from the event, and every row of memory at each."""
-    grid, event, starts = system.grid, case["event"], system.base_start
-    rest = starts.values[0].copy()
+    event, unit = case["event"], "{bus}:{machine_id}"
     if event["kind"] == "branch_trip":
-        events = Events.of(branch=grid.find_branch("{from_bus}-{to_bus}-{circuit}".format(**event)))
+        happening = Open("{from_bus}-{to_bus}-{circuit}".format(**event))
     elif event["kind"] == "generator_trip":
-        events = Events.of(generator=grid.find_generator("{bus}:{machine_id}".format(**event)))
+        happening = TripUnit(unit.format(**event))
     else:
-        events = Events.of()
-        starts.values[0, system.row["{bus}:{machine_id}".format(**event), "v_ref"]] = event[
-            "new_value_pu"
-        ]
+        reference = system.base_start.values[0, system.row[unit.format(**event), "v_ref"]]
+        happening = SetPointStep(unit.format(**event), "voltage", event["new_value_pu"] - reference)
     physics = Physics(safe_step_s(system), case["end_time_s"] - event["time_s"])
-    results = run_batch(system, starts, events, physics, Recording(np.arange(len(system.row))))
+    every_row = Recording(np.arange(len(system.row)))
+    results = run_batch(Cases.of(system, [(happening,)]), physics, every_row)
     assert results.status[0] == 0
-    results.frames[0, 0] = rest
     reached = np.isfinite(results.times_s[0])
     return results.times_s[0, reached], results.frames[0, reached]
 
@@ -65,9 +63,7 @@ def lost_power(system, table):
 def run_losing(system, case, time_s, lost):
     """As `run`, with a conductance at the load that draws the power `lost`."""
     grid, starts = system.grid, system.base_start
-    trip = Events.of(
-        branch=grid.find_branch("{from_bus}-{to_bus}-{circuit}".format(**case["event"]))
-    )
+    trip = [(Open("{from_bus}-{to_bus}-{circuit}".format(**case["event"])),)]
     load, rows = grid.buses.load_pu.real.sum(axis=1).argmax(), np.arange(len(system.row))
     times, frames = [0.0], [starts.values[0]]
     for end_s in time_s[time_s > 1e-9]:
@@ -75,7 +71,9 @@ def run_losing(system, case, time_s, lost):
         mean = np.interp((times[-1] + end_s) / 2, time_s, lost)
         matrices[0, load] += mean / grid.buses.voltage_pu[load] ** 2
         now = replace(starts, values=frames[-1][None], matrices=matrices)
-        results = run_batch(system, now, trip, Physics(0.005, end_s - times[-1]), Recording(rows))
+        results = run_batch(
+            Cases.of(system, trip, starts=now), Physics(0.005, end_s - times[-1]), Recording(rows)
+        )
         frames.append(results.frames[0, np.nanargmax(results.times_s[0])])
         times.append(end_s)
     return np.array(times), np.array(frames)

@@ -7,7 +7,7 @@ import torch
 from matplotlib.path import Path as Polygon
 from support import ROOT, cli_error, cli_json
 
-from tsabench_hub.dynamics.analysis import cct
+from tsabench_hub.dynamics.analysis import cct_search
 from tsabench_hub.learning.networks import mlp
 from tsabench_hub.studies import guided
 from tsabench_hub.studies.catalogue import STUDIES
@@ -92,13 +92,13 @@ def test_equal_methods_are_seldom_told_apart():
 
 
 def test_the_reported_cost_is_the_number_of_runs_made(monkeypatch):
-    counted, run_batch = [], cct.run_batch
+    counted, run_batch = [], cct_search.run_batch
 
-    def counting(system, starts, events, *more, **options):
+    def counting(events, *more, **options):
         counted.append(len(events))
-        return run_batch(system, starts, events, *more, **options)
+        return run_batch(events, *more, **options)
 
-    monkeypatch.setattr(cct, "run_batch", counting)
-    monkeypatch.setattr(cct, "LANES", 1)  # Idle lanes look ahead, which costs no time.
+    monkeypatch.setattr(cct_search, "run_batch", counting)
+    monkeypatch.setattr(cct_search, "LANES", 1)  # Idle lanes look ahead, which costs no time.
     rows = guided._guided_rows(Lab(QUICK, None, 1), 16)
     assert guided._runs(rows, 2) == sum(counted) + 16

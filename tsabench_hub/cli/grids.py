@@ -1,202 +1,186 @@
 """Commands that ask one question of one grid."""
 
-import dataclasses
-import functools
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
 import tsabench_hub as tsa
-from tsabench_hub.cli.common import (
-    FILE,
-    Command,
-    json_option,
-    print_json,
-    print_table,
-    stacked,
-    workers_option,
+from tsabench_hub.cli.common import FILE, json_option, print_json, print_table, workers_option
+from tsabench_hub.cli.grid_options import (
+    contingency_options,
+    criteria_options,
+    fault_options,
+    grid_argument,
+    list_options,
+    plot_option,
+    trip_options,
 )
+from tsabench_hub.support.errors import examples
+from tsabench_hub.support.files import check_outputs
+from tsabench_hub.support.markup import printable
 
-_MODELLING = ("dyr", "omit", "as_load", "stabiliser", "constant_current", "constant_power")
-
-
-def grid_argument(command: Command) -> Command:
-    """GRID and how it is modelled, which reach the command as one loaded `grid`."""
-
-    @functools.wraps(command)
-    def loading(grid: str, **options: Any) -> None:
-        command(tsa.load_grid(grid, **{key: options.pop(key) for key in _MODELLING}), **options)
-
-    return stacked(
-        click.argument("grid"),
-        click.option("--dyr", type=FILE, metavar="FILE", help="The dynamic models of a .raw GRID."),
-        click.option("--omit", multiple=True, metavar="MODEL", help="Leave a controller out."),
-        click.option(
-            "--as-load",
-            multiple=True,
-            metavar="MODEL|BUS:ID|NONE",
-            help="Treat generators as negative load.",
-        ),
-        click.option("--stabiliser", metavar="'MODEL VALUES'", help="Add it where there is none."),
-        click.option("--constant-current", default=0.0, metavar="SHARE", help="Of each load."),
-        click.option("--constant-power", default=0.0, metavar="SHARE", help="Of each load."),
-    )(loading)
-
-
-_question_options = stacked(
-    click.option("--trip", metavar="FROM-TO[-CKT]", help="The branch that opens."),
-    click.option(
-        "--plot",
-        type=FILE,
-        metavar="FILE",
-        is_flag=False,
-        flag_value="plot.png",
-        help="Draw a picture.",
-    ),
-    json_option,
-)
-_fault_options = stacked(
-    click.option("--trip-generator", metavar="BUS[:ID]", help="The generator that trips."),
-    click.option(
-        "--fault-x",
-        "fault_x_pu",
-        default=0.001,
-        metavar="PU",
-        show_default=True,
-        help="The fault's reactance.",
-    ),
-    click.option(
-        "--horizon",
-        "horizon_s",
-        default=10.0,
-        metavar="S",
-        show_default=True,
-        help="How long to simulate.",
-    ),
-)
-
-
-def _summary(run: Any) -> dict[str, Any]:
-    fields = {
-        f.name: getattr(run, f.name) for f in dataclasses.fields(run) if f.name != "trajectory"
-    }
-    return fields | vars(fields.pop("contingency"))
+_WORST_SHOWN = 10
+_CCT_SENTENCES = {
+    "ok": "The critical clearing time is {:.3f} s.",
+    "zero": "The critical clearing time is zero: it is unstable however fast it is cleared.",
+    "above_cap": "The critical clearing time is above the cap of 1 s.",
+    "failed": "A run failed numerically, so the critical clearing time is not known.",
+}
 
 
 @click.command()
 @grid_argument
-@_question_options
-@click.option("--fault-bus", type=int, metavar="N", help="The bus of a three-phase fault.")
+@contingency_options
 @click.option("--clear", "clear_s", type=float, metavar="S", help="When the fault is cleared.")
-@_fault_options
-@click.option(
-    "--contingencies", type=FILE, metavar="FILE", help="A table: fault_bus, clear_s, trip."
-)
+@list_options
+@criteria_options
 @click.option(
     "--out", type=FILE, metavar="FILE", help="A CSV of the trajectory, or of the list's outcomes."
 )
+@plot_option
 @workers_option
+@json_option
 def simulate(grid: Any, plot: Path | None, out: Path | None, as_json: bool, **event: Any) -> None:
     """Simulate a contingency, or a list of them.
 
-    GRID is a built-in name (ieee39, kundur, smib, wscc9), or a PSS/E .raw file with --dyr. The
-    event starts at t = 0, and trips happen when the fault clears.
+    GRID is a built-in name (ieee39, kundur, smib, wscc9), or a PSS/E .raw file with --dyr. A fault
+    starts at t = 0. Trips and steps happen when it clears, or at once if there is no fault.
     """
-    if plot and event["contingencies"]:
-        raise tsa.TsabenchError("--plot draws one run, so it cannot go with --contingencies.")
-    if out and out.suffix.lower() != ".csv":
-        raise tsa.TsabenchError(f"{out}: --out writes CSV, so its name must end in .csv.")
-    if out and event["contingencies"] and out.resolve() == event["contingencies"].resolve():
-        raise tsa.TsabenchError(f"{out}: --out would write over the list of contingencies.")
+    from tsabench_hub.dynamics.analysis import verdicts
+
+    _check_files(grid, event["contingencies"], out, plot)
     found = tsa.simulate(grid, **event)
-    runs = found if isinstance(found, list) else [found]
-    summaries = [_summary(run) for run in runs]
+    if isinstance(found, list):
+        _report_list(found, "status", out, as_json, _RUN_TITLES, _run_cells)
+        return
     if plot:
         from tsabench_hub.dynamics.analysis.plots import plot_runs
 
-        plot_runs(plot, runs)
+        plot_runs(plot, [found], event["criteria"])
     if out:
         from tsabench_hub.userdata.writer import write_csv
 
-        outcomes = {key: [summary[key] for summary in summaries] for key in summaries[0]}
-        write_csv(out, runs[0].trajectory or outcomes)
+        write_csv(out, found.trajectory)
     if as_json:
-        print_json(summaries if isinstance(found, list) else summaries[0])
+        _print_json(found)
         return
-
-    def shown(value: object, form: str = "") -> str:
-        return "-" if value is None else format(value, form)
-
-    header = [
-        "Status",
-        "Fault bus",
-        "Cleared, s",
-        "Trip",
-        "Largest spread, deg",
-        "Lost, s from clearing",
-        "Lowest final voltage, pu",
+    lowest_pu = found.final_min_voltage_pu
+    lines = [
+        f"Rotor angles: {verdicts.angle_verdict(found)}",
+        f"Frequency: {verdicts.frequency_verdict(found)}",
+        f"Voltage: {verdicts.voltage_verdict(found)}",
+        verdicts.ride_through_verdict(found),
+        f"The lowest bus voltage in the last second is {lowest_pu:.3f} pu" if lowest_pu else "",
     ]
-    rows = [
-        [
-            run.status,
-            shown(run.contingency.fault_bus),
-            shown(run.contingency.clear_s, "g"),
-            " ".join(filter(None, (run.contingency.trip, run.contingency.trip_generator))) or "-",
-            shown(run.max_angle_spread_deg, ".1f"),
-            shown(run.time_to_instability_s, ".3f"),
-            shown(run.final_min_voltage_pu, ".3f"),
-        ]
-        for run in runs
-    ]
-    print_table([header, *rows])
-    if any(run.status == "failed" for run in runs):
-        click.echo(
-            "A failed run lost its numerical solution. With inverters or loads that hold their "
-            "power, that is usually a collapse of voltage."
-        )
+    click.echo("\n".join(f"{line}." for line in lines if line))
+    _print_assumptions([found], found.cut_off)
 
 
 @click.command()
 @grid_argument
-@_question_options
-@click.option("--fault-bus", type=int, metavar="N", required=True, help="The bus of the fault.")
-@_fault_options
-def cct(grid: Any, plot: Path | None, as_json: bool, **event: Any) -> None:
-    """Find a fault's critical clearing time.
+@contingency_options
+@list_options
+@click.option("--out", type=FILE, metavar="FILE", help="A CSV of the results.")
+@plot_option
+@workers_option
+@json_option
+def cct(grid: Any, plot: Path | None, out: Path | None, as_json: bool, **event: Any) -> None:
+    """Find the critical clearing time of a fault, or of a list.
 
     GRID is a built-in name, or a PSS/E .raw file with --dyr. The plot shows a run on each side.
     """
+    _check_files(grid, event["contingencies"], out, plot)
     found = tsa.critical_clearing_time(grid, **event)
+    if isinstance(found, list):
+        _report_list(found, "cct_status", out, as_json, ["Contingency", "CCT, s"], _cct_cells)
+        return
     if plot:
+        from tsabench_hub.dynamics.analysis.cct_search import bracket_s
         from tsabench_hub.dynamics.analysis.plots import plot_runs
 
-        sides = (-0.001, 0.001) if found.cct_status == "ok" else (0,)
-        times = [max((found.cct_s or 0) + side, 0) for side in sides]
-        plot_runs(plot, [tsa.simulate(grid, clear_s=time, **event) for time in times])
+        cct_s = found.cct_s or 0.0
+        times = bracket_s(cct_s, grid.frequency_hz) if found.cct_status == "ok" else [cct_s]
+        plot_runs(plot, [tsa.simulate(grid, clear_s=t, **event) for t in times], tsa.Criteria())
+    if out:
+        _write_table(out, [found])
     if as_json:
-        print_json(found)
+        _print_json(found)
         return
-    messages = {
-        "ok": f"The critical clearing time is {found.cct_s or 0:.3f} s.",
-        "zero": "The critical clearing time is zero: it is unstable however fast it is cleared.",
-        "above_cap": "The critical clearing time is above the cap of 1 s.",
-        "failed": "A run failed numerically, so the critical clearing time is not known.",
-    }
-    click.echo(messages[found.cct_status])
+    click.echo(_CCT_SENTENCES[found.cct_status].format(found.cct_s))
+    _print_assumptions([found], found.cut_off)
 
 
 @click.command()
 @grid_argument
-@_question_options
+@list_options
+@click.option(
+    "--clear",
+    "clear_s",
+    default=0.1,
+    metavar="S",
+    show_default=True,
+    help="The clearing time at which the criteria are judged, for faults that give none.",
+)
+@fault_options
+@criteria_options
+@click.option(
+    "--out",
+    type=FILE,
+    default="screening",
+    metavar="DIR",
+    show_default=True,
+    help="Where to write the CSV file and the HTML report.",
+)
+@workers_option
+@json_option
+def screen(grid: Any, out: Path, as_json: bool, **options: Any) -> None:
+    """Rank a grid's contingencies by CCT, and write a report.
+
+    GRID is a built-in name, or a PSS/E .raw file with --dyr. Without a list, the contingencies are
+    a fault at each end of every line with that line opened, and the loss of each unit.
+    """
+    from tsabench_hub.dynamics.analysis.report import PAGE, TABLE
+
+    found = tsa.screen(grid, out=out, **options)
+    if as_json:
+        _print_json(found)
+        return
+    rows = [
+        [_name(row.run), examples(row.critical_at_cct), _cct(row), *_verdict_cells(row.run)]
+        for row in found[:_WORST_SHOWN]
+    ]
+    titles = [
+        "Contingency",
+        "Critical at the CCT",
+        "CCT, s",
+        "Rotor angles",
+        "Frequency",
+        "Voltage",
+    ]
+    print_table([titles, *rows], f"The worst {len(rows)} of {len(found):,}", text_columns=2)
+    runs = [row.run for row in found]
+    click.echo(f"At the stated clearing time: {_counts([run.status for run in runs])}.")
+    _print_assumptions(runs)
+    click.echo(f"Wrote {out / TABLE} and {out / PAGE}")
+
+
+@click.command()
+@grid_argument
+@trip_options
 @click.option(
     "--stabiliser-gain", default=1.0, metavar="X", help="Multiply every stabiliser's gain."
 )
+@plot_option
+@json_option
 def modes(grid: Any, plot: Path | None, as_json: bool, **case: Any) -> None:
     """List the oscillation modes, before or after a trip.
 
     GRID is a built-in name, or a PSS/E .raw file with --dyr.
     """
+    check_outputs([plot], [grid.raw, grid.dyr])
     found = tsa.find_modes(grid, **case)
     if plot:
         from tsabench_hub.dynamics.analysis.plots import plot_modes
@@ -220,4 +204,98 @@ def modes(grid: Any, plot: Path | None, as_json: bool, **case: Any) -> None:
     print_table([["Machines", "Frequency, Hz", "Damping, %", "Rotor share"], *rows])
 
 
-COMMANDS = [simulate, cct, modes]
+def _check_files(grid: Any, listed: Path | None, out: Path | None, plot: Path | None) -> None:
+    if plot and listed:
+        raise tsa.TsabenchError("--plot draws one run, so it cannot go with --contingencies.")
+    if out and out.suffix.lower() != ".csv":
+        raise tsa.TsabenchError(f"{out}: --out writes CSV, so its name must end in .csv.")
+    check_outputs([out, plot], [grid.raw, grid.dyr, listed])
+
+
+def _print_json(found: Any) -> None:
+    from tsabench_hub.dynamics.analysis.records import summary
+
+    print_json(list(map(summary, found)) if isinstance(found, list) else summary(found))
+
+
+def _write_table(out: Path, found: list[Any]) -> None:
+    from tsabench_hub.dynamics.analysis.records import table_of
+    from tsabench_hub.userdata.writer import write_csv
+
+    write_csv(out, table_of(found))
+
+
+def _report_list(
+    found: list[Any], status: str, out: Path | None, as_json: bool, titles: list[str], cells: Any
+) -> None:
+    """A list that is written to a file is only counted on the terminal."""
+    if out:
+        _write_table(out, found)
+    if as_json:
+        _print_json(found)
+        return
+    if not out:
+        print_table([titles, *map(cells, found)])
+    click.echo(f"Of {len(found):,}: {_counts([getattr(each, status) for each in found])}.")
+    _print_assumptions(found)
+    if out:
+        click.echo(f"Wrote {out}")
+
+
+def _print_assumptions(found: Sequence[Any], cut_off: str | None = None) -> None:
+    if cut_off:
+        click.echo(printable(cut_off))
+    elif cutting := [each.cut_off for each in found if each.cut_off]:
+        click.echo(
+            f"{len(cutting):,} disconnect a part of the grid. The column cut_off says which."
+        )
+    if any(each.contingency.fault_type not in (None, "3PH") for each in found):
+        click.echo(
+            "Raw files hold no sequence data, so an unbalanced fault takes the Thevenin impedance "
+            "at the fault as Z2, and --z0-ratio times that (1 by default) as Z0."
+        )
+
+
+def _counts(statuses: list[str]) -> str:
+    return ", ".join(f"{count:,} {status}" for status, count in Counter(statuses).most_common())
+
+
+def _name(found: Any) -> str:
+    case = found.contingency
+    return f"{case.name}: {case}" if case.name else str(case)
+
+
+def _shown(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form)
+
+
+def _cct(found: Any) -> str:
+    return f"{found.cct_s:.3f}" if found.cct_status == "ok" else found.cct_status
+
+
+def _cct_cells(found: Any) -> list[str]:
+    return [_name(found), _cct(found)]
+
+
+def _verdict_cells(run: Any) -> list[str]:
+    words = {True: "secure", False: "insecure", None: "-"}
+    return [run.status, words[run.frequency_secure], words[run.voltage_secure]]
+
+
+_RUN_TITLES = (
+    "Contingency|Cleared, s|Rotor angles|Frequency|Voltage|Largest spread, deg|Critical machines"
+).split("|")
+
+
+def _run_cells(run: Any) -> list[str]:
+    spread, critical = _shown(run.max_angle_spread_deg, ".1f"), examples(run.critical_machines)
+    return [
+        _name(run),
+        _shown(run.contingency.clear_s, "g"),
+        *_verdict_cells(run),
+        spread,
+        critical,
+    ]
+
+
+COMMANDS = [simulate, cct, screen, modes]

@@ -13,7 +13,7 @@ from tsabench_hub.cli.common import (
     store_option,
     workers_option,
 )
-from tsabench_hub.cli.grids import grid_argument
+from tsabench_hub.cli.grid_options import grid_argument
 from tsabench_hub.support.cores import worker_count
 from tsabench_hub.support.errors import TsabenchError, examples
 from tsabench_hub.support.files import write_text

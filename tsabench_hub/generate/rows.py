@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from tsabench_hub.dynamics.engine.batch import NONE, Events, Physics
+from tsabench_hub.dynamics.engine.batch import Physics
+from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.start import Starts
 from tsabench_hub.dynamics.engine.system import system_of
 from tsabench_hub.generate.inputs.phasors import Features
 from tsabench_hub.generate.recipe import Recipe, RecipeError
-from tsabench_hub.generate.sampling.faults import FaultDraws
+from tsabench_hub.generate.sampling.faults import NONE, FaultDraws
 from tsabench_hub.generate.sampling.points import dispatchable_base, draw_loading, tie_flow_pu
 from tsabench_hub.generate.sampling.states import machine_and_infinite_bus, state_rows
 from tsabench_hub.generate.sampling.streams import stream
@@ -153,13 +154,14 @@ class RowMaker:
                 self._faults.fault(differences, *pair) for pair in zip(outage, randoms, strict=True)
             ]
             bus, branch, clear_s = zip(*faults, strict=True)
-            events = Events.of(point, bus, self.recipe.faults.reactance_pu, clear_s, branch)
+            scenarios = map(self._faults.scenario, bus, branch)
+            cases = Cases.of(self.bench.system, scenarios, clear_s, points.starts, point)
             if sharing > 1:  # Rows that share a contingency share no other draw.
                 randoms = [
                     random.spawn(sharing)[k % sharing]
                     for random, k in zip(randoms, index, strict=True)
                 ]
-            drawn = Scenarios(points.starts, events, index, outage, randoms)
+            drawn = Scenarios(cases, np.array(bus), np.array(branch), index, outage, randoms)
             columns, causes = try_scenarios(self.bench, differences, drawn)
             columns |= {name: values[point] for name, values in points.columns.items()}
             again = causes != ""

@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tsabench_hub.dynamics.analysis.cct import CAP_S, search_cct
+from tsabench_hub.dynamics.analysis.cct_search import CAP_S, search_cct
 from tsabench_hub.dynamics.analysis.modes import Mode, find_modes, growth_warning
 from tsabench_hub.dynamics.devices.choices import NO_MODEL, Unsupported, chosen_records, unsupported
 from tsabench_hub.dynamics.devices.library import known_models
-from tsabench_hub.dynamics.engine.batch import Events, Physics, Recording, run_batch
-from tsabench_hub.dynamics.engine.integrator import STABLE
+from tsabench_hub.dynamics.engine.batch import STABLE, Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.start import Breach
 from tsabench_hub.dynamics.engine.system import System, system_of
+from tsabench_hub.dynamics.events.fault import Clear, Fault
 from tsabench_hub.generate.recipe import Faults, GridSource, OperatingPoints, Recipe, Split
 from tsabench_hub.generate.rows import Points, RowMaker, Tally
 from tsabench_hub.generate.sampling.faults import FaultDraws
@@ -69,7 +70,7 @@ def survey(grid: Grid, workers: int) -> Survey:
     physics = Physics(safe_step_s(system))
     say("Checking the start and the modes.")
     states = Recording(system.rows(system.states), frames=600)
-    frames = run_batch(system, system.base_start, Events.of(), physics, states).frames[0]
+    frames = run_batch(Cases.of(system), physics, states).frames[0]
     modes = sorted(find_modes(grid), key=lambda mode: mode.damping_ratio)
     say("Trying faults.")
     faults = Faults(buses=_upsetting_buses(system, physics, workers))
@@ -78,8 +79,9 @@ def survey(grid: Grid, workers: int) -> Survey:
     bus, branch, _ = zip(
         *(draws.fault(Split(rows=1), -1, random) for _ in range(_TRIAL_FAULTS)), strict=True
     )
-    events = Events.of(np.arange(_TRIAL_FAULTS) % len(points.groups), bus, branch=branch)
-    cct_s, status = search_cct(system, points.starts, events, physics, workers)
+    point = np.arange(_TRIAL_FAULTS) % len(points.groups)
+    cases = Cases.of(system, map(draws.scenario, bus, branch), 0.0, points.starts, point)
+    cct_s, status = search_cct(cases, physics, workers)
     clearing, share = _balanced_range(np.where(status == "above_cap", np.inf, cct_s))
     names = [*grid.branch_names, None]
     return Survey(
@@ -128,9 +130,12 @@ def _upsetting_buses(system: System, physics: Physics, workers: int) -> tuple[in
     """The ends of lines at which a long fault loses synchronism. Empty if most of them do."""
     ends = system.grid.branches.line_ends
     tried = np.sort(np.random.default_rng(0).permutation(ends)[:_MOST_TRIED_BUSES])
+    scenarios = [(Fault(bus), Clear()) for bus in system.grid.buses.number[tried].tolist()]
     for clear_s in (_LONG_FAULT_S, CAP_S):
-        events = Events.of(fault_bus=tried, clear_s=clear_s)
-        lost = run_batch(system, system.base_start, events, physics, None, workers).status != STABLE
+        lost = (
+            run_batch(Cases.of(system, scenarios, clear_s), physics, workers=workers).status
+            != STABLE
+        )
         if lost.any():
             return (
                 () if lost.mean() > 0.8 else tuple(system.grid.buses.number[tried[lost]].tolist())

@@ -10,7 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from tsabench_hub.support.arrays import Bools, Complexes, Floats, Ints
-from tsabench_hub.support.errors import TsabenchError, examples, suggestion
+from tsabench_hub.support.errors import TsabenchError, suggestion
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,11 +209,3 @@ class Grid:
         graph = coo_array((np.ones(len(ends[0])), ends), shape=(size, size))
         _, island = connected_components(graph, directed=False)
         return self.buses.number[island != np.bincount(island).argmax()].tolist()
-
-    def check_trip(self, branch: int) -> None:
-        """Refuse a trip that would split the grid."""
-        if cut_off := self.without_branch(branch).cut_off_buses():
-            raise TsabenchError(
-                f"Opening {self.branch_names[branch]} splits {self.name}: it cuts off "
-                f"bus {examples(cut_off, 8)}. Islands are not simulated."
-            )

@@ -5,7 +5,6 @@ iteration runs on real numbers.
 """
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +15,7 @@ from tsabench_hub.support.arrays import Floats, Ints
 from tsabench_hub.support.compilation import compiled_sums
 from tsabench_hub.support.cores import worker_count
 from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.support.threads import thread_pool
 from tsabench_hub.userdata.arrays import finite_array
 
 MOST_MODES = 100
@@ -75,7 +75,7 @@ def vmd(
         found[share] = idct(found[share][each, order], overwrite_x=True) * (peak * rms)[..., None]
 
     size = max(1, _VALUES_A_SHARE // frames)
-    with ThreadPoolExecutor(worker_count(workers)) as pool:
+    with thread_pool(worker_count(workers)) as pool:
         list(pool.map(split, [slice(k, k + size) for k in range(0, len(flat), size)]))
     return Decomposition(
         found.reshape(*batch, modes, frames),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tsabench_hub.dynamics.analysis.cct import RESOLUTION_S
+from tsabench_hub.dynamics.analysis.cct_search import RESOLUTION_S
 from tsabench_hub.generate.recipe import AroundCct, Recipe, Split
 from tsabench_hub.learning.probes import train_probes
 from tsabench_hub.registry.catalogue import find_entry

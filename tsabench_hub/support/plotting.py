@@ -12,6 +12,8 @@ from matplotlib.figure import Figure
 from tsabench_hub.support.errors import unknown
 from tsabench_hub.support.files import PathLike, replacing
 
+MARK = "TSABench Hub"
+"""Written into each PNG file, so that it is known for ours."""
 BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#555555"
 CLASSES = (("stable", BLUE), ("unstable", ORANGE))
 _STYLE: dict[Any, Any] = {
@@ -30,14 +32,20 @@ _STYLE: dict[Any, Any] = {
 }
 
 
+def check_format(path: PathLike) -> str:
+    """The picture format that a file's name asks for."""
+    kind = Path(path).suffix.lower().lstrip(".")
+    if kind not in FigureCanvasBase.get_supported_filetypes():
+        raise unknown("picture format", kind, ["png", "svg", "pdf"])
+    return kind
+
+
 @contextmanager
 def figure(
     path: PathLike, rows: int = 1, columns: int = 1, height: float = 3.6, **sharing: Any
 ) -> Iterator[Any]:
     """A flat array of axes to draw on. The figure is saved when the block ends."""
-    kind = Path(path).suffix.lower().lstrip(".")
-    if kind not in FigureCanvasBase.get_supported_filetypes():
-        raise unknown("picture format", kind, ["png", "svg", "pdf"])
+    kind = check_format(path)
     with mpl.rc_context(_STYLE):
         canvas = Figure(figsize=(min(6.5 + 2.5 * (columns - 1), 12), height), layout="constrained")
         yield canvas.subplots(rows, columns, squeeze=False, **sharing).ravel()
@@ -47,4 +55,4 @@ def figure(
                     axis.set_major_formatter("{x:g}")
                     axis.set_minor_formatter("")
         with replacing(path) as side:
-            canvas.savefig(side, dpi=110, metadata={"Software": None} if kind == "png" else None)
+            canvas.savefig(side, dpi=110, metadata={"Software": MARK} if kind == "png" else None)

@@ -21,7 +21,9 @@ def duration(seconds: float) -> str:
 
 
 @contextmanager
-def progress(what: str, total: int, done: int = 0) -> Iterator[Callable[[], None]]:
+def progress(
+    what: str, total: int, done: int = 0, shown: bool = True
+) -> Iterator[Callable[[], None]]:
     """A function to call after each of `total` pieces of work. A log gets a few plain lines."""
     columns = (
         TextColumn("{task.description}", markup=False),
@@ -29,7 +31,7 @@ def progress(what: str, total: int, done: int = 0) -> Iterator[Callable[[], None
         TaskProgressColumn(),
         TimeRemainingColumn(),
     )
-    live = _console.is_terminal or _console.is_jupyter
+    live = shown and (_console.is_terminal or _console.is_jupyter)
     with Progress(*columns, console=_console, disable=not live, redirect_stdout=False) as bar:
         task = bar.add_task(what, total=total, completed=done)
         state = bar.tasks[task]

@@ -16,11 +16,11 @@ from tsabench_hub.userdata.sheet import Sheet
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _DECIMAL_COMMA = r"^\s*[+-]?((0|\d{4,}),\d+|\d+,(\d{1,2}|\d{4,}))\s*$"
 _CODE = r"^\s*0\d|^\s*\d{16,}\s*$"  # Digits that a float would change.
-_MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
+MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
 
 
 def _is_missing(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.is_in(pc.utf8_lower(text), pa.array(_MISSING))
+    return pc.is_in(pc.utf8_lower(text), pa.array(MISSING))
 
 
 def column_key(title: str) -> str:

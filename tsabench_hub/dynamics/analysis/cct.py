@@ -1,60 +1,100 @@
-"""The search for critical clearing times."""
+"""The critical clearing time of one contingency, or of a list of them."""
 
 import math
 from dataclasses import replace
+from typing import Any, Unpack, overload
 
 import numpy as np
 
-from tsabench_hub.dynamics.engine.batch import Events, Physics, run_batch
-from tsabench_hub.dynamics.engine.integrator import FAILED, STABLE, UNSTABLE
-from tsabench_hub.dynamics.engine.lanes import LANES
-from tsabench_hub.dynamics.engine.start import Starts
-from tsabench_hub.dynamics.engine.system import System
-from tsabench_hub.support.arrays import Array, Floats, Ints
+from tsabench_hub.dynamics.analysis.cct_search import search_cct
+from tsabench_hub.dynamics.analysis.records import RESULT_COLUMNS, ClearingTime
+from tsabench_hub.dynamics.analysis.request import (
+    Request,
+    given_contingencies,
+    has_clearing,
+    make_request,
+)
+from tsabench_hub.dynamics.analysis.simulation import Contingencies
+from tsabench_hub.dynamics.engine.batch import HORIZON_S
+from tsabench_hub.dynamics.events.words import ContingencyWords, FaultWords
+from tsabench_hub.grid.load import load_grid
+from tsabench_hub.grid.network import Grid
+from tsabench_hub.support.cores import worker_count
+from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.support.files import PathLike
+from tsabench_hub.support.progress import progress, say
+from tsabench_hub.support.threads import thread_pool
 
-CAP_S = 1.0
-RESOLUTION_S = 0.001
+_SEARCHES_A_SHARE = 96
 
 
-def search_cct(
-    system: System, starts: Starts, events: Events, physics: Physics, workers: int = 1
-) -> tuple[Floats, Array]:
-    """Each event's CCT, and its status: `ok`, `zero`, `above_cap` or `failed`.
+@overload
+def critical_clearing_time(
+    grid: PathLike | Grid, *, horizon_s: float = HORIZON_S, **words: Unpack[ContingencyWords]
+) -> ClearingTime: ...
+@overload
+def critical_clearing_time(
+    grid: PathLike | Grid,
+    *,
+    contingencies: Contingencies,
+    horizon_s: float = HORIZON_S,
+    workers: int | None = None,
+    **words: Unpack[FaultWords],
+) -> list[ClearingTime]: ...
+def critical_clearing_time(
+    grid: PathLike | Grid,
+    *,
+    contingencies: Contingencies | None = None,
+    horizon_s: float = HORIZON_S,
+    workers: int | None = None,
+    **words: Any,
+) -> ClearingTime | list[ClearingTime]:
+    """The clearing time at which stability is first lost, to 1 ms, up to a cap of 1 s.
 
-    The CCT is where stability is first lost. A longer fault can be stable again, which misleads
-    plain bisection, so clearing times are scanned upward by cycles before the last is bisected.
+    It takes one contingency or a list of them, as `simulate` does.
     """
+    grid = load_grid(grid)
+    placed = given_contingencies(contingencies, words, RESULT_COLUMNS)
+    if any(case.clear_s is not None for _, case in placed):
+        say("The given clearing times are not used, because the search tries its own.")
+        placed = [(place, replace(case, clear_s=None)) for place, case in placed]
+    request = make_request(grid, placed, horizon_s, searching=True, running=False)
+    if contingencies is not None:
+        return find_clearing_times(request, worker_count(workers))
+    request.refuse_islanding()
+    if (found := find_clearing_times(request, 1)[0]).cct_status == "no_fault":
+        raise TsabenchError(
+            "A critical clearing time needs a fault that lasts until the main clearing. "
+            "Give its bus or its branch."
+        )
+    return found
 
-    def outcome(which: Ints, clear_s: Floats) -> Ints:
-        trials = replace(events[which], clear_s=clear_s)
-        return run_batch(system, starts, trials, physics, workers=workers).status
 
-    cycle_s = 1 / system.grid.frequency_hz
-    scan = np.minimum(np.arange(math.ceil(CAP_S / cycle_s - 1e-9) + 1) * cycle_s, CAP_S)
-    lost_at = np.zeros(len(events), np.int64)
-    status = np.full(len(events), STABLE)
-    position = 0
-    while position < len(scan) and len(searching := np.flatnonzero(status == STABLE)):
-        # Lanes that would be idle look ahead.
-        times = scan[position : position + max(1, LANES * workers // len(searching))]
-        found = outcome(searching.repeat(len(times)), np.tile(times, len(searching)))
-        found = found.reshape(len(searching), len(times))
-        first = (found != STABLE).argmax(axis=1)
-        status[searching] = found[np.arange(len(searching)), first]
-        lost_at[searching] = position + first
-        position += len(times)
-
-    low, high = scan[np.maximum(lost_at - 1, 0)], scan[lost_at]
-    for _ in range(math.ceil(math.log2(cycle_s / RESOLUTION_S))):
-        which = np.flatnonzero((status == UNSTABLE) & (lost_at > 0))
-        middle = (low[which] + high[which]) / 2
-        found = outcome(which, middle)
-        low[which] = np.where(found == STABLE, middle, low[which])
-        high[which] = np.where(found == STABLE, high[which], middle)
-        status[which[found == FAILED]] = FAILED
-
-    cases = [status == FAILED, status == STABLE, lost_at == 0]
-    return (
-        np.select(cases, [np.nan, CAP_S, 0.0], (low + high) / 2),
-        np.select(cases, ["failed", "above_cap", "zero"], "ok"),
-    )
+def find_clearing_times(request: Request, workers: int) -> list[ClearingTime]:
+    """The CCT of each contingency, in order."""
+    cases, same = request.cases.distinct()
+    timelines = [cases.timeline(k) for k in range(len(cases))]
+    cleared = [has_clearing(cases.timelines.scenarios[k]) for k in cases.scenario]
+    cct_s = np.full(len(cases), np.nan)
+    status = np.array(["islanded" if t.islanded else "no_fault" for t in timelines], object)
+    searched = np.flatnonzero(cleared & (status != "islanded"))
+    rounds = math.ceil(len(searched) / (workers * _SEARCHES_A_SHARE))
+    shares = np.array_split(searched, max(1, min(rounds * workers, len(searched))))
+    with (
+        thread_pool(workers) as pool,
+        progress("Searching for CCTs", len(shares), shown=len(cases) > 1) as advance,
+    ):
+        found = pool.map(lambda share: search_cct(cases[share], request.physics), shares)
+        for share, (times_s, statuses) in zip(shares, found, strict=True):
+            cct_s[share], status[share] = times_s, statuses
+            advance()
+    return [
+        ClearingTime(
+            cct_s=None if math.isnan(cct_s[k]) else float(cct_s[k]),
+            cct_status=status[k],
+            step_s=request.physics.step_s,
+            cut_off=timelines[k].note or None,
+            contingency=case,
+        )
+        for k, case in zip(same, request.contingencies, strict=True)
+    ]

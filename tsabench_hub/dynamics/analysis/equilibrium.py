@@ -5,7 +5,7 @@ import numpy as np
 from tsabench_hub.dynamics.devices.machines.machine import Machine
 from tsabench_hub.dynamics.devices.model import Role
 from tsabench_hub.dynamics.engine.jacobian import Equations
-from tsabench_hub.dynamics.engine.system import System
+from tsabench_hub.dynamics.engine.system import System, rotor_rows
 from tsabench_hub.support.arrays import Floats
 
 _TOLERANCE = 1e-8
@@ -20,16 +20,21 @@ def equilibrium_jacobian(system: System, equations: Equations) -> Floats | None:
     Without an infinite bus all rotors may drift at one speed. Without a governor or damping,
     nothing restores the power balance, and they all gain speed at one rate instead.
     """
+    held = set(equations.states)
+    connected = [site for site in system.machines if equations.is_connected(site.name)]
+    rotors = [rotor_rows(site) for site in connected]
     angles, speeds = (
-        np.array([signal == name for _, signal in system.states]) for name in ("angle", "speed")
+        np.array([state in rows for state in equations.states])
+        for rows in ({rotor.angle for rotor in rotors}, {rotor.speed for rotor in rotors})
     )
     restored = any(
-        (isinstance(site.source, Machine) and site.source.d)
+        not isinstance(site.source, Machine)
+        or site.source.d
         or any(model.role is Role.GOVERNOR for model in site.controllers)
-        for site in system.machines
+        for site in connected
     )
     drifting = [angles] if restored else [angles, speeds]
-    if angles.sum() < len(system.machines):
+    if any(rotor.angle not in held for rotor in rotors):
         drifting = []
     drifts = np.array(drifting, float).reshape(-1, len(angles))
     pins = np.eye(len(angles))[drifts.argmax(axis=1)]

@@ -1,16 +1,18 @@
 """Oscillation modes, from the eigenvalues of the integrator's own equations."""
 
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
 
 from tsabench_hub.dynamics.analysis.equilibrium import equilibrium_jacobian
-from tsabench_hub.dynamics.engine.batch import HORIZON_S, matrix_after
+from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import Equations
-from tsabench_hub.dynamics.engine.system import System, system_of
-from tsabench_hub.dynamics.events.contingency import Contingency, to_events
+from tsabench_hub.dynamics.engine.system import System, rotor_rows, system_of
+from tsabench_hub.dynamics.events.conditions import Equipment
+from tsabench_hub.dynamics.events.words import contingency_of
 from tsabench_hub.grid.load import load_grid
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import solve_power_flow
@@ -18,6 +20,7 @@ from tsabench_hub.signals.ringdown import frequency_and_damping
 from tsabench_hub.support.arrays import Floats
 from tsabench_hub.support.errors import TsabenchError, examples
 from tsabench_hub.support.files import PathLike
+from tsabench_hub.support.progress import say
 
 BAND_HZ = (0.1, 3.0)
 _MOST_DAMPING = 0.5
@@ -50,7 +53,11 @@ class Mode:
 
 
 def find_modes(
-    grid: PathLike | Grid, *, trip: str | None = None, stabiliser_gain: float = 1.0
+    grid: PathLike | Grid,
+    *,
+    trip: str | Sequence[str] | None = None,
+    trip_generator: str | int | Sequence[str | int] | None = None,
+    stabiliser_gain: float = 1.0,
 ) -> list[Mode]:
     """The modes at the start, or at the equilibrium after a trip, in rising frequency.
 
@@ -60,18 +67,32 @@ def find_modes(
     grid = load_grid(grid)
     if not np.isfinite(stabiliser_gain):
         raise TsabenchError(f"The stabiliser gain must be a number, not {stabiliser_gain}.")
-    event = to_events(grid, [("", Contingency(trip=trip))], HORIZON_S)
     system = system_of(grid)
     starts = system.start_at_rest(solve_power_flow(grid), stabiliser_gain)
-    equations = Equations(system, starts.values[0], matrix_after(system, starts, event))
+    case = contingency_of({"trip": trip, "trip_generator": trip_generator})
+    cases = Cases.of(system, [case.scenario(Equipment(grid, system.sites))], starts=starts)
+    if (timeline := cases.timeline(0)).islanded:
+        raise TsabenchError(timeline.note)
+    if timeline.note:
+        say(timeline.note)
+    equations = Equations(system, *cases.after_events(0))
+    if not equations.states:
+        return []
     if (jacobian := equilibrium_jacobian(system, equations)) is None:
-        raise TsabenchError(f"{grid.name} has no equilibrium that can be found with {trip} open.")
+        raise TsabenchError(f"{grid.name} has no equilibrium that can be found ({case}).")
     eigenvalues, left, right = scipy.linalg.eig(jacobian, left=True)
     frequency_hz, damping = frequency_and_damping(eigenvalues)
     in_band = (frequency_hz >= BAND_HZ[0]) & (frequency_hz <= BAND_HZ[1])
     growing = (eigenvalues.real > _GROWING_PER_S) & (frequency_hz >= 0)
     modes = [
-        _mode(system, frequency_hz[k], damping[k], np.abs(left[:, k] * right[:, k]), right[:, k])
+        _mode(
+            system,
+            equations.states,
+            frequency_hz[k],
+            damping[k],
+            np.abs(left[:, k] * right[:, k]),
+            right[:, k],
+        )
         for k in np.flatnonzero(in_band & (damping < _MOST_DAMPING) | growing)
     ]
     return sorted(modes, key=lambda mode: mode.frequency_hz)
@@ -103,15 +124,20 @@ def least_damped(jacobian: Floats, band_hz: tuple[float, float]) -> tuple[float,
 
 
 def _mode(
-    system: System, frequency_hz: float, damping: float, participation: Floats, shape: Floats
+    system: System,
+    states: list[tuple[str, str]],
+    frequency_hz: float,
+    damping: float,
+    participation: Floats,
+    shape: Floats,
 ) -> Mode:
     by_unit: dict[str, float] = {}
     speed: dict[str, complex] = {}
-    rotors = 0.0
-    for (unit, signal), share, swing in zip(system.states, participation, shape, strict=True):
+    rotors, rows = 0.0, {site.name: rotor_rows(site) for site in system.machines}
+    for (unit, signal), share, swing in zip(states, participation, shape, strict=True):
         by_unit[unit] = by_unit.get(unit, 0.0) + float(share)
-        rotors += share * (signal in ("angle", "speed"))
-        if signal == "speed":
+        rotors += share * ((unit, signal) in rows.get(unit, ()))
+        if unit in rows and (unit, signal) == rows[unit].speed:
             speed[unit] = complex(swing)
     largest = max(by_unit.values())
     ranked = sorted(by_unit, key=lambda unit: -by_unit[unit])

@@ -1,9 +1,19 @@
 """Pictures of runs and of modes."""
 
+import textwrap
+from typing import Any
+
 import numpy as np
 
+from tsabench_hub.dynamics.analysis.criteria import Criteria
 from tsabench_hub.dynamics.analysis.modes import Mode
-from tsabench_hub.dynamics.analysis.simulation import Run
+from tsabench_hub.dynamics.analysis.records import Run
+from tsabench_hub.dynamics.analysis.verdicts import (
+    angle_verdict,
+    frequency_verdict,
+    ride_through_verdict,
+    voltage_verdict,
+)
 from tsabench_hub.support.arrays import Floats
 from tsabench_hub.support.files import PathLike
 from tsabench_hub.support.plotting import BLUE, GREY, ORANGE, figure
@@ -11,21 +21,57 @@ from tsabench_hub.support.plotting import BLUE, GREY, ORANGE, figure
 _MOST_IN_A_LEGEND = 12
 
 
-def plot_runs(path: PathLike, runs: list[Run]) -> None:
-    """Rotor angles above bus voltages, a column for each run."""
-    with figure(path, 2, len(runs), height=6, sharex="col") as axes:
-        for run, top, bottom in zip(runs, axes, axes[len(runs) :], strict=False):
-            time_s, (names, angles) = run.trajectory["time_s"], _columns(run, "rotor_angle_deg")
-            top.plot(time_s, angles - angles.mean(axis=1, keepdims=True), linewidth=1, label=names)
-            bottom.plot(
-                time_s, _columns(run, "voltage_pu")[1], linewidth=0.6, color=BLUE, alpha=0.5
-            )
-            cleared = run.contingency.clear_s
-            title = run.status.capitalize() + (f", cleared at {cleared:.3f} s" if cleared else "")
-            top.set(title=title, ylabel="Rotor angle from the mean, degrees")
-            bottom.set(xlabel="Time, s", ylabel="Bus voltage, pu")
-        if len(names) <= _MOST_IN_A_LEGEND:
-            top.legend(loc="upper left", bbox_to_anchor=(1, 1), title="Machine")
+def plot_runs(path: PathLike, runs: list[Run], criteria: Criteria, titled: bool = False) -> None:
+    """Rotor angles, bus voltages and frequency with each one's verdict, a column for each run."""
+    with figure(path, 3, len(runs), height=8.5, sharex="col") as axes:
+        for run, (top, middle, bottom) in zip(runs, axes.reshape(3, -1).T, strict=True):
+            _angles(top, run, titled, with_legend=run is runs[-1])
+            _voltages(middle, run, criteria)
+            _frequency(bottom, run, criteria)
+
+
+def _title(*lines: str) -> dict[str, Any]:
+    return {"label": "\n".join(textwrap.fill(line, 44) for line in lines if line), "fontsize": 10}
+
+
+def _angles(axes: Any, run: Run, titled: bool, with_legend: bool) -> None:
+    names, angles = _columns(run, "rotor_angle_deg")
+    staying = angles[:, np.isfinite(angles[-1]) | ~np.isfinite(angles[-1]).any()]
+    angles = angles - staying.mean(axis=1, keepdims=True)
+    for name, angle in zip(names, angles.T, strict=True):
+        if np.isfinite(angle[1:]).any():
+            width = 2.2 if name in run.critical_machines else 1
+            axes.plot(run.trajectory["time_s"], angle, linewidth=width, label=name)
+    cleared = f"Cleared at {run.contingency.clear_s:.3f} s. " if run.contingency.clear_s else ""
+    about = str(run.contingency) if titled else ""
+    axes.set_title(**_title(about, f"{cleared}Rotor angles: {angle_verdict(run)}"))
+    axes.set(ylabel="Rotor angle from the mean, degrees")
+    if with_legend and len(names) <= _MOST_IN_A_LEGEND:
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), title="Machine")
+
+
+def _voltages(axes: Any, run: Run, criteria: Criteria) -> None:
+    time_s, voltages = run.trajectory["time_s"], _columns(run, "voltage_pu")[1]
+    axes.plot(time_s, np.where(voltages, voltages, np.nan), linewidth=0.6, color=BLUE, alpha=0.5)
+    clear_s = run.contingency.clear_s or 0.0
+    if run.voltage_secure is not None and clear_s + criteria.recovery_time_s < time_s[-1]:
+        limit = f"{criteria.recovery_share:.0%} within {criteria.recovery_time_s:g} s"
+        corner = [clear_s + criteria.recovery_time_s] * 2 + [time_s[-1]]
+        level = criteria.recovery_share * voltages[0].min()
+        axes.plot(corner, [0, level, level], color=ORANGE, linestyle="--", linewidth=1, label=limit)
+        axes.legend(loc="lower right")
+    axes.set_title(**_title(f"Voltage: {voltage_verdict(run)}", ride_through_verdict(run)))
+    axes.set(ylabel="Bus voltage, pu")
+
+
+def _frequency(axes: Any, run: Run, criteria: Criteria) -> None:
+    frequency_hz = run.trajectory["frequency_hz"]
+    axes.plot(run.trajectory["time_s"], frequency_hz, color=BLUE)
+    for side in (-1, 1):
+        limit_hz = frequency_hz[0] + side * criteria.frequency_band_hz
+        axes.axhline(limit_hz, color=ORANGE, linestyle="--", linewidth=1)
+    axes.set_title(**_title(f"Frequency: {frequency_verdict(run)}"))
+    axes.set(xlabel="Time, s", ylabel="Centre of inertia, Hz")
 
 
 def plot_modes(path: PathLike, modes: list[Mode]) -> None:

@@ -1,189 +1,138 @@
-"""One grid, one question: a run, a list of runs, or a critical clearing time."""
+"""Simulates one contingency with its trajectory, or a list of them."""
 
-import functools
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, overload
+from typing import Any, Unpack, cast, overload
 
 import numpy as np
 
-from tsabench_hub.dynamics.analysis.cct import CAP_S, search_cct
-from tsabench_hub.dynamics.analysis.modes import growth_warning
+from tsabench_hub.dynamics.analysis.criteria import USUAL_CRITERIA, Criteria
+from tsabench_hub.dynamics.analysis.records import RESULT_COLUMNS, Run, Status
+from tsabench_hub.dynamics.analysis.request import Request, given_contingencies, make_request
+from tsabench_hub.dynamics.analysis.trajectory import trajectory_of, whole_recording
 from tsabench_hub.dynamics.engine.batch import (
-    FAULT_X_PU,
     HORIZON_S,
-    Events,
-    Physics,
-    Recording,
+    STABLE,
+    STATUS_NAMES,
+    UNSTABLE,
+    Results,
     run_batch,
 )
-from tsabench_hub.dynamics.engine.integrator import STATUS_NAMES, Results
-from tsabench_hub.dynamics.engine.jacobian import safe_step_s
-from tsabench_hub.dynamics.engine.system import System, system_of
-from tsabench_hub.dynamics.events.contingency import (
-    Contingency,
-    check_horizon,
-    read_contingencies,
-    to_events,
-)
+from tsabench_hub.dynamics.events.words import ContingencyWords, FaultWords
+from tsabench_hub.dynamics.monitors.ride_through import LEVELS_PU
 from tsabench_hub.grid.load import load_grid
 from tsabench_hub.grid.network import Grid
-from tsabench_hub.support.arrays import Floats
+from tsabench_hub.support.arrays import Array, Bools
 from tsabench_hub.support.cores import worker_count
-from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.support.files import PathLike
-from tsabench_hub.support.progress import say
 
-_MOST_RECORDED_VALUES = 2e8
-_MOST_STATES_CHECKED = 1500  # Beyond, the eigenvalues take far longer than the question asked.
+Contingencies = PathLike | Iterable[Mapping[str, Any]]
+"""A table's file, a data frame or a list of dicts."""
 
-
-@dataclass(frozen=True)
-class Run:
-    """How a run ended: `stable`, `unstable` or `failed`."""
-
-    status: str
-    max_angle_spread_deg: float | None
-    time_to_instability_s: float | None
-    """From clearing. Negative if synchronism was lost during the fault."""
-    final_min_voltage_pu: float | None
-    contingency: Contingency
-    step_s: float
-    trajectory: dict[str, Floats] = field(default_factory=dict, repr=False, compare=False)
-    """Columns, as in `--out run.csv`. Runs of a list of contingencies keep none."""
-
-
-@dataclass(frozen=True)
-class ClearingTime:
-    """A critical clearing time. Its status is `ok`, `zero`, `above_cap` or `failed`."""
-
-    cct_s: float | None
-    cct_status: str
-    step_s: float
+_WHILE_IN_SYNCHRONISM = (
+    "frequency_nadir_hz frequency_peak_hz rocof_hz_per_s voltage_recovery_s "
+    "voltage_after_recovery_pu"
+).split()
 
 
 @overload
 def simulate(
     grid: PathLike | Grid,
     *,
-    fault_bus: int | None = None,
     clear_s: float | None = None,
-    trip: str | None = None,
-    trip_generator: str | None = None,
-    fault_x_pu: float = FAULT_X_PU,
     horizon_s: float = HORIZON_S,
+    criteria: Criteria = USUAL_CRITERIA,
+    **words: Unpack[ContingencyWords],
 ) -> Run: ...
-
-
 @overload
 def simulate(
     grid: PathLike | Grid,
     *,
-    contingencies: PathLike | Iterable[Mapping[str, Any]],
-    fault_x_pu: float = FAULT_X_PU,
+    contingencies: Contingencies,
     horizon_s: float = HORIZON_S,
+    criteria: Criteria = USUAL_CRITERIA,
     workers: int | None = None,
+    **words: Unpack[FaultWords],
 ) -> list[Run]: ...
-
-
 def simulate(
     grid: PathLike | Grid,
     *,
-    fault_bus: int | None = None,
-    clear_s: float | None = None,
-    trip: str | None = None,
-    trip_generator: str | None = None,
-    contingencies: PathLike | Iterable[Mapping[str, Any]] | None = None,
-    fault_x_pu: float = FAULT_X_PU,
+    contingencies: Contingencies | None = None,
     horizon_s: float = HORIZON_S,
+    criteria: Criteria = USUAL_CRITERIA,
     workers: int | None = None,
+    **words: Any,
 ) -> Run | list[Run]:
-    """Simulate one contingency with its trajectory, or many from a table or a list of dicts."""
+    """Simulate one contingency with its trajectory, or many from a table or a list of dicts.
+
+    One is given in the words of `Contingency`, such as `fault_bus`, `clear_s` and `trip`, or as a
+    list of timed `events`.
+    """
     grid = load_grid(grid)
-    check_horizon(horizon_s)
-    single = Contingency(fault_bus, clear_s, trip, trip_generator, fault_x_pu)
-    if contingencies is None:
-        placed = [("", single)]
-    elif single == Contingency(fault_x_pu=fault_x_pu):
-        placed = read_contingencies(contingencies, fault_x_pu)
-    else:
-        raise TsabenchError("Give either one fault and its trips, or a list of contingencies.")
-    events = to_events(grid, placed, horizon_s)
-    system = system_of(grid)
-    physics = Physics(safe_step_s(system), horizon_s)
-    _warn_once(system)
-    if contingencies is None:
-        return _run_with_trajectory(system, events, physics, single)
-    nothing = Recording(system.rows([]), frames=0)
-    results = run_batch(system, system.base_start, events, physics, nothing, worker_count(workers))
-    return [_run(results, k, case, physics) for k, (_, case) in enumerate(placed)]
-
-
-def critical_clearing_time(
-    grid: PathLike | Grid,
-    *,
-    fault_bus: int,
-    trip: str | None = None,
-    trip_generator: str | None = None,
-    fault_x_pu: float = FAULT_X_PU,
-    horizon_s: float = HORIZON_S,
-) -> ClearingTime:
-    """The clearing time at which stability is first lost, to 1 ms, up to a cap of 1 s."""
-    grid = load_grid(grid)
-    check_horizon(horizon_s, CAP_S)
-    case = Contingency(fault_bus, 0.0, trip, trip_generator, fault_x_pu)
-    events = to_events(grid, [("", case)], horizon_s)
-    system = system_of(grid)
-    physics = Physics(safe_step_s(system), horizon_s)
-    _warn_once(system)
-    cct_s, status = search_cct(system, system.base_start, events, physics)
-    return ClearingTime(_known(cct_s[0]), str(status[0]), physics.step_s)
-
-
-@functools.lru_cache(maxsize=8)
-def _warn_once(system: System) -> None:
-    if len(system.states) <= _MOST_STATES_CHECKED and (warning := growth_warning(system)):
-        say(warning)
-
-
-def _known(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
-
-
-def _run(results: Results, k: int, case: Contingency, physics: Physics) -> Run:
-    status = STATUS_NAMES[results.status[k]]
-    if status == "failed":
-        return Run(status, None, None, None, case, physics.step_s)
-    return Run(
-        status,
-        math.degrees(results.max_spread_rad[k]),
-        _known(results.lost_s[k] - (case.clear_s or 0.0)),
-        _known(results.final_min_voltage_pu[k]),
-        case,
-        physics.step_s,
+    request = make_request(
+        grid, given_contingencies(contingencies, words, RESULT_COLUMNS), horizon_s
     )
+    if contingencies is not None:
+        return run_all(request, criteria, worker_count(workers))
+    request.refuse_islanding()
+    return run_with_trajectories(request, criteria)[0]
 
 
-def _run_with_trajectory(system: System, event: Events, physics: Physics, case: Contingency) -> Run:
-    numbers = system.grid.buses.number
-    machines = [site.name for site in system.machines]
-    signals = [(name, signal) for signal in ("angle", "speed") for name in machines]
-    rows = np.append(system.voltage_rows(range(len(numbers))), system.rows(signals))
-    if len(rows) * physics.horizon_s / physics.step_s > _MOST_RECORDED_VALUES:
-        raise TsabenchError("The trajectory would take over 1.6 GB. Choose a shorter horizon.")
-    results = run_batch(system, system.base_start, event, physics, Recording(rows))
-    reached = np.isfinite(results.times_s[0])
-    frames = results.frames[0, reached]
-    voltage = frames[:, : 2 * len(numbers)].copy().view(complex)
-    angle, speed = np.split(frames[:, 2 * len(numbers) :], 2, axis=1)
-    run = _run(results, 0, case, physics)
-    run.trajectory["time_s"] = results.times_s[0, reached]
-    for quantity, elements, values in (
-        ("rotor_angle_deg", machines, np.degrees(angle)),
-        ("speed_pu", machines, 1 + speed),
-        ("voltage_pu", numbers, np.abs(voltage)),
-        ("bus_angle_deg", numbers, np.degrees(np.unwrap(np.angle(voltage), axis=0))),
-    ):
-        run.trajectory.update(zip((f"{quantity}:{e}" for e in elements), values.T, strict=True))
-    return run
+def run_all(request: Request, criteria: Criteria, workers: int) -> list[Run]:
+    """Each contingency's run, without its trajectory."""
+    results = run_batch(request.cases, request.physics, None, criteria.monitors, workers)
+    return _runs(request, results, criteria)
+
+
+def run_with_trajectories(request: Request, criteria: Criteria) -> list[Run]:
+    """The runs of a few contingencies that do not island the grid."""
+    cases, physics = request.cases, request.physics
+    results = run_batch(cases, physics, whole_recording(cases.system, physics), criteria.monitors)
+    runs = _runs(request, results, criteria)
+    for k, run in enumerate(runs):
+        run.trajectory.update(trajectory_of(cases, results, k))
+    return runs
+
+
+def _runs(request: Request, results: Results, criteria: Criteria) -> list[Run]:
+    cases, system, measures = request.cases, request.cases.system, results.measures
+    stable, unstable = results.status == STABLE, results.status == UNSTABLE
+    ended = stable | unstable
+    machines = np.array([site.name for site in system.machines])
+    levels, timelines = list(map(str, LEVELS_PU)), cases.timelines.made
+    columns = {
+        "max_angle_spread_deg": _where(ended, measures["max_angle_spread_deg"]),
+        "time_to_instability_s": _where(unstable, measures["lost_s"] - cases.clear_s),
+        "final_min_voltage_pu": _where(ended, measures["final_min_voltage_pu"]),
+        "voltage_collapse_s": _where(ended, measures["voltage_collapse_s"]),
+        "critical_machines": [
+            machines[critical].tolist() if lost else []
+            for lost, critical in zip(unstable.tolist(), measures["critical"], strict=True)
+        ],
+        **{name: _where(stable, measures[name]) for name in _WHILE_IN_SYNCHRONISM},
+        "frequency_secure": _where(
+            stable, criteria.frequency_secure(measures, system.grid.frequency_hz)
+        ),
+        "voltage_secure": _where(stable, criteria.voltage_secure(measures)),
+        "ride_through_s": [
+            dict(zip(levels, times, strict=True)) if held and not math.isnan(times[0]) else None
+            for held, times in zip(
+                stable.tolist(), measures["ride_through_s"].tolist(), strict=True
+            )
+        ],
+        "cut_off": [timelines[k].note or None for k in cases.timeline_positions().tolist()],
+        "contingency": request.contingencies,
+    }
+    return [
+        Run(
+            status=cast(Status, STATUS_NAMES[status]),
+            step_s=request.physics.step_s,
+            omitted_models=list(system.grid.modelling.omit),
+            **dict(zip(columns, values, strict=True)),
+        )
+        for status, *values in zip(results.status.tolist(), *columns.values(), strict=True)
+    ]
+
+
+def _where(known: Bools, values: Array) -> list[Any]:
+    return np.where(known & np.isfinite(values), values.astype(object), None).tolist()  # type: ignore[call-overload]

@@ -92,6 +92,23 @@ def chosen_records(grid: Grid) -> tuple[list[DynamicRecord], set[str]]:
     return [record for record in records if record.unit not in netted], netted
 
 
+def describe_choices(grid: Grid) -> list[str]:
+    """How the model departs from the grid's files."""
+    chosen, (_, netted) = grid.modelling, chosen_records(grid)
+    netted_mw = sum(power for name, power in output_mw(grid).items() if name in netted)
+    sentences = {
+        f"Loads hold {chosen.constant_current:.0%} of their current and "
+        f"{chosen.constant_power:.0%} of their power above 0.7 pu.": (
+            chosen.constant_current or chosen.constant_power
+        ),
+        f"Left out: {', '.join(chosen.omit)}.": chosen.omit,
+        f"Generators treated as negative load ({', '.join(chosen.as_load)}): {len(netted)} with "
+        f"{netted_mw:,.0f} MW ({examples(sorted(netted), 8)}).": netted,
+        f"Added wherever an exciter had no stabiliser: {chosen.stabiliser}.": chosen.stabiliser,
+    }
+    return [sentence for sentence, applies in sentences.items() if applies]
+
+
 def _name(record: DynamicRecord, grid: Grid) -> str:
     astray = record.model in known_models() and record.unit not in grid.generator_names
     return NO_UNIT if astray else record.model

@@ -79,6 +79,8 @@ class Source(Model):
     role = Role.SOURCE
     rotor: ClassVar[Rotor | None] = None
     """The signals by which it keeps synchronism, if it has an angle of its own."""
+    is_converter: ClassVar[bool] = False
+    """Whether it is an inverter, which must ride through low voltage."""
 
     @property
     def ports(self) -> tuple[int, ...]:

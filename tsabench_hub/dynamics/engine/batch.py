@@ -1,62 +1,28 @@
-"""Runs batches of events on a system, on several cores."""
+"""Runs batches of cases on several cores."""
 
 import math
-from dataclasses import dataclass, fields
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
-from tsabench_hub.dynamics.engine.integrator import Results, Rules, Runs, integrate
+from tsabench_hub.dynamics.engine.cases import Cases
+from tsabench_hub.dynamics.engine.integrator import ENDED, UNSOLVED, Outputs, Rules, Runs, integrate
 from tsabench_hub.dynamics.engine.jacobian import FRAME_RATE_HZ
 from tsabench_hub.dynamics.engine.lanes import LANES, allocate
-from tsabench_hub.dynamics.engine.start import Starts
-from tsabench_hub.dynamics.engine.system import System
-from tsabench_hub.support.arrays import Complexes, Floats, Ints
-from tsabench_hub.support.errors import TsabenchError
-from tsabench_hub.support.threads import thread_pool
+from tsabench_hub.dynamics.engine.panel import Panel, panel_of
+from tsabench_hub.dynamics.monitors.monitor import Monitor
+from tsabench_hub.dynamics.monitors.synchronism import ANGLE_LIMIT_DEG, Synchronism
+from tsabench_hub.support.arrays import Array, Floats, Ints
+from tsabench_hub.support.threads import halt_flag, stop_if_halted, thread_pool
 
-NONE = -1
-FAULT_X_PU = 0.001
+STABLE, UNSTABLE, FAILED, ISLANDED = range(4)
+STATUS_NAMES = ("stable", "unstable", "failed", "islanded")
 HORIZON_S = 10.0
-ANGLE_LIMIT_DEG = 360.0
-_LONGEST_SHARE = 128 * LANES  # Short enough that an interrupt is seen within about a second.
 
-
-@dataclass(frozen=True, eq=False)
-class Events:
-    """For each run: a fault from time zero, and what opens when it clears.
-
-    Buses, branches and generators are positions in the grid, or `NONE`.
-    """
-
-    point: Ints
-    fault_bus: Ints
-    fault_x_pu: Floats
-    clear_s: Floats
-    branch: Ints
-    generator: Ints
-
-    @classmethod
-    def of(
-        cls,
-        point: Any = 0,
-        fault_bus: Any = NONE,
-        fault_x_pu: Any = FAULT_X_PU,
-        clear_s: Any = 0.0,
-        branch: Any = NONE,
-        generator: Any = NONE,
-    ) -> "Events":
-        """From arrays, or single values that all runs share."""
-        given = np.atleast_1d(point, fault_bus, fault_x_pu, clear_s, branch, generator)
-        kinds = (np.int64, np.int64, float, float, np.int64, np.int64)
-        columns = zip(np.broadcast_arrays(*given), kinds, strict=True)
-        return cls(*(np.array(column, kind) for column, kind in columns))
-
-    def __len__(self) -> int:
-        return len(self.point)
-
-    def __getitem__(self, which: Any) -> "Events":
-        return Events(*(getattr(self, field.name)[which] for field in fields(self)))
+_LONGEST_SHARE = 128 * LANES
+_SERIES_VALUES_A_SHARE = 4_000_000
+_FINER = 4  # A run whose network has no solution is tried again with a step this much shorter.
 
 
 @dataclass(frozen=True)
@@ -76,79 +42,113 @@ class Recording:
     frames: int | None = None
 
 
+@dataclass(frozen=True, eq=False)
+class Results:
+    """What each run gave. Only a stable or an unstable run has measures that mean anything."""
+
+    status: Ints
+    measures: dict[str, Array]
+    frames: Floats
+    """[run, frame, row]. Frame 0 holds the values before any event."""
+    times_s: Floats
+    """NaN for frames that were not reached."""
+
+
 def run_batch(
-    system: System,
-    starts: Starts,
-    events: Events,
+    cases: Cases,
     physics: Physics,
     recording: Recording | None = None,
+    monitors: Iterable[Monitor] = (),
     workers: int = 1,
 ) -> Results:
-    """Simulate each event. Without a recording, the lowest voltage is not computed either."""
-    if recording is None:
-        rows, stride, frames = np.zeros(0, np.int64), 1, 0
-    elif recording.frames is None:
-        rows, stride, frames = recording.rows, 0, math.ceil(physics.horizon_s / physics.step_s) + 1
-    else:
-        rows, frames = recording.rows, recording.frames
-        stride = round(1 / (FRAME_RATE_HZ * physics.step_s))
-    rules = Rules(
-        float(physics.step_s),
-        float(physics.horizon_s),
-        math.radians(physics.angle_limit_deg),
-        recording is not None,
-        rows,
-        stride,
+    """Simulate each case. `Synchronism` is always among the monitors."""
+    watching = dict.fromkeys([Synchronism(physics.angle_limit_deg), *monitors])
+    panel = panel_of(cases.system, tuple(watching))
+    runs = Runs(cases.point, cases.timeline_positions(), cases.clear_s)
+    first = cases.timelines.packed().first
+    stage_counts = first[runs.timeline + 1] - first[runs.timeline]
+    batch = _Batch(cases, runs, physics, recording, panel, int(stage_counts.max(initial=0)))
+    batch.simulate(np.flatnonzero(stage_counts), 1, workers)
+    if len(unsolved := np.flatnonzero(batch.ending == UNSOLVED)):
+        batch.simulate(unsolved, _FINER, workers)
+    lost = np.isfinite(batch.measures["lost_s"])
+    status = np.where(batch.ending != ENDED, FAILED, np.where(lost, UNSTABLE, STABLE))
+    return Results(
+        np.where(stage_counts, status, ISLANDED), batch.measures, batch.frames, batch.times_s
     )
-    count = len(events)
-    results = Results(
-        status=np.zeros(count, np.int64),
-        max_spread_rad=np.zeros(count),
-        lost_s=np.full(count, np.nan),
-        final_min_voltage_pu=np.full(count, np.nan),
-        frames=np.zeros((count, 1 + frames, len(rows))),
-        times_s=np.full((count, 1 + frames), np.nan),
-    )
-    runs = _runs(system, starts, events)
 
-    def run_share(share: slice) -> None:
-        integrate(
-            system.program,
-            allocate(len(system.row)),
-            starts.values,
-            starts.matrices,
-            Runs._make(column[share] for column in runs),
-            rules,
-            Results._make(column[share] for column in results),
+
+class _Batch:
+    """The outputs of all runs, filled a share at a time."""
+
+    def __init__(
+        self,
+        cases: Cases,
+        runs: Runs,
+        physics: Physics,
+        recording: Recording | None,
+        panel: Panel,
+        most_stages: int,
+    ) -> None:
+        self._cases, self._runs, self._physics, self._panel = cases, runs, physics, panel
+        self._recording = recording or Recording(np.zeros(0, np.int64), 0)
+        self._watch = panel.watch(cases.starts)
+        self._steps = math.ceil(physics.horizon_s / physics.step_s) + 1 + most_stages
+        frames = self._steps if self._recording.frames is None else self._recording.frames
+        self.ending = np.full(len(cases), ENDED)
+        self.frames = np.zeros((len(cases), 1 + frames, len(self._recording.rows)))
+        self.times_s = np.full((len(cases), 1 + frames), np.nan)
+        self.measures = {
+            name: np.zeros((len(cases), *values.shape[1:]), values.dtype)
+            for name, values in panel.read(self._outputs(0, 1), physics.step_s).items()
+        }
+
+    def simulate(self, which: Ints, finer: int, workers: int) -> None:
+        """Run those cases, with `finer` steps in place of each."""
+        step_s, recording = self._physics.step_s / finer, self._recording
+        whole_run = recording.frames is None
+        rules = Rules(
+            step_s=float(step_s),
+            horizon_s=float(self._physics.horizon_s),
+            through_collapse=finer > 1,
+            observed=self._panel.whole_network or len(recording.rows) > 0,
+            rows=recording.rows,
+            stride=finer if whole_run else max(1, round(1 / (FRAME_RATE_HZ * step_s))),
+            whole_run=whole_run,
         )
+        series_values = max(1, len(self._watch.series_rows) * self._steps * finer)
+        size = min(len(which) / workers, _LONGEST_SHARE, _SERIES_VALUES_A_SHARE / series_values)
+        size = LANES * max(1, math.ceil(size / LANES))
+        shares = [which[k : k + size] for k in range(0, len(which), size)]
+        with thread_pool(workers) as pool:
+            list(pool.map(lambda share: self._simulate_share(share, finer, rules), shares))
 
-    size = min(_LONGEST_SHARE, LANES * math.ceil(max(count, 1) / (LANES * workers)))
-    with thread_pool(workers) as pool:
-        list(pool.map(run_share, [slice(k, k + size) for k in range(0, count, size)]))
-    return results
+    def _simulate_share(self, share: Ints, finer: int, rules: Rules) -> None:
+        cases, outputs = self._cases, self._outputs(len(share), finer)
+        integrate(
+            cases.system.program,
+            self._watch,
+            allocate(len(self._panel.row)),
+            cases.starts.values,
+            cases.starts.matrices,
+            cases.timelines.packed(),
+            Runs._make(column[share] for column in self._runs),
+            rules,
+            outputs,
+            halt_flag(),
+        )
+        stop_if_halted()
+        self.ending[share], self.times_s[share] = outputs.ending, outputs.times_s
+        self.frames[share] = outputs.frames
+        for name, values in self._panel.read(outputs, rules.step_s).items():
+            self.measures[name][share] = values
 
-
-def matrix_after(system: System, starts: Starts, event: Events) -> Complexes:
-    """The admittance matrix once the first event has cleared."""
-    runs = _runs(system, starts, event)
-    matrix: Complexes = starts.matrices[runs.point[0]].copy()
-    np.add.at(matrix, runs.entries[0], runs.changes[0, 1])
-    return matrix
-
-
-def _runs(system: System, starts: Starts, events: Events) -> Runs:
-    entries = np.empty((len(events), 6), np.int64)
-    changes = np.zeros((len(events), 2, 6), complex)
-    entries[:, 0] = np.maximum(events.fault_bus, 0)
-    changes[:, 0, 0] = (events.fault_bus != NONE) / (1j * events.fault_x_pu)
-    entries[:, 1:5] = system.pattern.branch_entries[events.branch]
-    opened = system.grid.branches.admittance_pu[events.branch]
-    changes[:, 1, 1:5] = -opened * (events.branch != NONE)[:, None]
-    tripped = events.generator != NONE
-    if len(system.machines) == 1 and system.machines[0].generator in events.generator:
-        raise TsabenchError(f"{system.machines[0].name} is the only machine, so it cannot trip.")
-    entries[:, 5] = system.grid.generators.bus[events.generator]
-    changes[:, 1, 5] = -starts.nortons[events.point, events.generator] * tripped
-    online = system.rows([(name, "online") for name in system.grid.generator_names])
-    online = online[events.generator]
-    return Runs(events.point, events.clear_s, entries, changes, np.where(tripped, online, NONE))
+    def _outputs(self, count: int, finer: int) -> Outputs:
+        return Outputs(
+            ending=np.full(count, ENDED),
+            finals=np.zeros((count, len(self._watch.final_rows))),
+            series=np.empty((count, len(self._watch.series_rows), self._steps * finer)),
+            steps=np.zeros(count, np.int64),
+            frames=np.zeros((count, *self.frames.shape[1:])),
+            times_s=np.full((count, self.frames.shape[1]), np.nan),
+        )

@@ -1,19 +1,19 @@
 """The time loop: runs a batch of scenarios, a lane each, and refills a lane when its run ends."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from tsabench_hub.dynamics.engine.lanes import LANES, call
 from tsabench_hub.dynamics.engine.pattern import Elimination, factorise
-from tsabench_hub.support.arrays import Complexes, Floats, Ints
+from tsabench_hub.support.arrays import Bools, Complexes, Floats, Ints
 from tsabench_hub.support.compilation import compiled
 
-STABLE, UNSTABLE, FAILED = 0, 1, 2
-STATUS_NAMES = ("stable", "unstable", "failed")
+ENDED, FAILED_NUMERICALLY, UNSOLVED = 0, 1, 2
+INSTANT_S = 1e-9
+
 _MOST_ITERATIONS = 200
-_INSTANT_S = 1e-9
+_ITERATIONS_IN_A_COLLAPSE = 8
 # The summed squared change of voltage, in pu, at which an iterated solve has converged.
 _SETTLED = 1e-10
 
@@ -24,7 +24,7 @@ class Program(NamedTuple):
     solve: int
     compare: int
     derive: int
-    watch: int
+    guard: int
     observe: int
     first_stage: int
     later_stage: int
@@ -32,27 +32,52 @@ class Program(NamedTuple):
     weight: int
     change: int
     settled: int
+    unsolved: int
+    collapsing: int
     excess: int
-    leading: int
-    lagging: int
-    lowest: int
+    time: int
+    step: int
+    since_clearing: int
+    switched: int
+    stop: int
     iterated: bool
     factor_rows: Ints
     """[n, 3]: a matrix entry, and the rows of its real and imaginary part."""
     elimination: Elimination
 
 
+class Watch(NamedTuple):
+    """The monitors' kernel, and their rows."""
+
+    kernel: int
+    starts: Floats
+    """[point, n]: the starting values of their own rows, which follow the system's."""
+    final_rows: Ints
+    series_rows: Ints
+
+
+class Stages(NamedTuple):
+    """Timelines as arrays. Each `first` holds where an item's part begins, then the end."""
+
+    first: Ints
+    """By timeline: its first stage."""
+    offset_s: Floats
+    from_clearing: Floats
+    first_entry: Ints
+    entries: Ints
+    changes: Complexes
+    """What a stage adds to those entries of the operating point's matrix."""
+    first_signal: Ints
+    rows: Ints
+    values: Floats
+
+
 class Runs(NamedTuple):
-    """What each run starts from, and what happens to it. The fault is on until `clear_s`."""
+    """What each run starts from, and what happens to it."""
 
     point: Ints
+    timeline: Ints
     clear_s: Floats
-    entries: Ints
-    """[run, n]: the matrix entries that the event changes."""
-    changes: Complexes
-    """[run, 2, n]: what is added to them during the fault, and after it."""
-    tripped_row: Ints
-    """The `online` row of the unit that trips at clearing, or -1."""
 
 
 class Rules(NamedTuple):
@@ -60,22 +85,26 @@ class Rules(NamedTuple):
 
     step_s: float
     horizon_s: float
-    angle_limit_rad: float
+    through_collapse: bool
+    """Whether a run goes on where the network has no solution, or ends as `UNSOLVED`."""
     observed: bool
-    """Whether the whole network is solved, for frames and the lowest voltage."""
+    """Whether the whole network is solved, and not only the buses between the devices."""
     rows: Ints
     stride: int
-    """Frames are this many steps apart, from clearing. Zero keeps every step of the run."""
+    """Frames are this many steps apart."""
+    whole_run: bool
+    """Whether frames begin at once and include every event, or begin at clearing."""
 
 
-class Results(NamedTuple):
-    """What each run gave. Frame 0 holds the values before the event."""
+class Outputs(NamedTuple):
+    """What each run gave. Frame 0 holds the values before any event."""
 
-    status: Ints
-    max_spread_rad: Floats
-    lost_s: Floats
-    """When synchronism was lost, from the event's start. NaN if it was not."""
-    final_min_voltage_pu: Floats
+    ending: Ints
+    finals: Floats
+    """[run, row], when a monitor stopped the run or it reached the horizon."""
+    series: Floats
+    """[run, row, step], up to then."""
+    steps: Ints
     frames: Floats
     times_s: Floats
     """NaN for frames that were not reached."""
@@ -104,11 +133,16 @@ def _solve_network(program: Program, memory: Floats) -> None:
     if program.iterated:
         for lane in range(LANES):
             memory[program.change, lane] = 1.0
-        for _ in range(_MOST_ITERATIONS):
+        for iteration in range(_MOST_ITERATIONS + 1):
             call(program.compare, memory)
             unsettled = False
             for lane in range(LANES):
-                unsettled |= memory[program.change, lane] >= memory[program.settled, lane]
+                if memory[program.change, lane] >= memory[program.settled, lane]:
+                    hurried = memory[program.collapsing, lane] > 0
+                    if iteration < (_ITERATIONS_IN_A_COLLAPSE if hurried else _MOST_ITERATIONS):
+                        unsettled = True
+                    else:  # The lane keeps its last iterate, whatever its neighbours still need.
+                        memory[program.unsolved, lane], memory[program.change, lane] = 1.0, 0.0
             if not unsettled:
                 break
             call(program.solve, memory)
@@ -134,113 +168,145 @@ def _advance(program: Program, memory: Floats, step_s: Floats) -> None:
 @compiled
 def integrate(
     program: Program,
+    watch: Watch,
     memory: Floats,
     starts: Floats,
     matrices: Complexes,
+    stages: Stages,
     runs: Runs,
     rules: Rules,
-    results: Results,
+    outputs: Outputs,
+    halt: Bools,
 ) -> None:
-    """Fill `results`. Steps count from the event and again from clearing, which is exact."""
+    """Fill `outputs`. Steps count from the start and again from clearing, and events are exact."""
     run = np.full(LANES, -1)
-    cleared, steps, frame = np.zeros(LANES, np.int64), np.zeros(LANES, np.int64), run.copy()
-    time, former_time, former_spread = np.zeros(LANES), np.zeros(LANES), np.zeros(LANES)
-    lowest = np.empty((LANES, int(1 / rules.step_s + 1.5)))  # The last second, as a ring.
-    ring, step_s = run.copy(), np.zeros(LANES)
-    matrix = matrices[0].copy()
-    waiting = 0
-    while True:
+    stage, steps, frame = run.copy(), run.copy(), run.copy()
+    cleared, on_step, stopped = np.zeros(LANES, np.bool_), run > 0, run > 0
+    time, following, next_event = np.zeros(LANES), np.zeros(LANES), np.zeros(LANES)
+    step_s, matrix, waiting = np.zeros(LANES), matrices[0].copy(), 0
+
+    while not halt[0]:
         busy = False
         for lane in range(LANES):
-            fresh = run[lane] < 0 and waiting < len(runs.point)
-            if fresh:
-                run[lane], waiting = waiting, waiting + 1
-                _begin(memory, lane, starts[runs.point[run[lane]]], run[lane], rules, results)
+            if run[lane] < 0 and waiting < len(runs.point):
+                k = run[lane] = waiting
+                waiting += 1
+                _begin(memory, lane, starts[runs.point[k]], watch.starts[runs.point[k]])
                 memory[program.settled, lane] = _SETTLED
-                cleared[lane] = steps[lane] = ring[lane] = 0
-                time[lane] = former_time[lane] = former_spread[lane] = 0.0
-                frame[lane] = 1
-            k = run[lane]
+                _keep_frame(memory, lane, rules.rows, outputs.frames, k, 0)
+                outputs.times_s[k, 0] = time[lane] = next_event[lane] = 0.0
+                stage[lane], steps[lane], frame[lane] = stages.first[runs.timeline[k]], 0, 1
+                cleared[lane], on_step[lane], stopped[lane] = False, True, False
+            k, now = run[lane], time[lane]
+            memory[program.unsolved, lane] = step_s[lane] = 0.0
             if k < 0:
                 continue
-            busy = True
-            clears = not cleared[lane] and time[lane] >= runs.clear_s[k]
-            if clears:
-                cleared[lane], steps[lane] = 1, 0
-                if runs.tripped_row[k] >= 0:
-                    memory[runs.tripped_row[k], lane] = 0.0
-            if fresh or clears:
-                for entry in range(len(matrix)):
-                    matrix[entry] = matrices[runs.point[k], entry]
-                for n in range(runs.entries.shape[1]):
-                    matrix[runs.entries[k, n]] += runs.changes[k, cleared[lane], n]
-                set_network(program, memory, lane, matrix)
+            busy, clear_s = True, runs.clear_s[k]
+            switched = now >= next_event[lane] - INSTANT_S
+            if switched:
+                last = stages.first[runs.timeline[k] + 1] - 1
+                stage[lane], next_event[lane] = _stage_at(stages, stage[lane], last, now, clear_s)
+                _switch(program, memory, lane, stages, stage[lane], matrices[runs.point[k]], matrix)
+                if not cleared[lane] and now >= clear_s - INSTANT_S:
+                    cleared[lane], on_step[lane], steps[lane] = True, True, 0
+            regular = (clear_s if cleared[lane] else 0.0) + (steps[lane] + 1) * rules.step_s
+            ends = min(next_event[lane], rules.horizon_s)
+            following[lane] = regular if regular < ends - INSTANT_S else ends
+            memory[program.step, lane] = step_s[lane] = following[lane] - now
+            memory[program.time, lane], memory[program.switched, lane] = now, switched
+            memory[program.since_clearing, lane] = now - clear_s + INSTANT_S * cleared[lane]
         if not busy:
             return
 
         evaluate(program, memory)
-        call(program.watch, memory)
+        call(program.guard, memory)
         if rules.observed:
             call(program.observe, memory)
+        call(watch.kernel, memory)
 
         for lane in range(LANES):
             k, now = run[lane], time[lane]
-            step_s[lane] = 0.0
             if k < 0:
                 continue
-            if rules.stride:
-                due = cleared[lane] == 1 and steps[lane] % rules.stride == 0
-            else:
-                due = now > 0
-            if due and frame[lane] < results.frames.shape[1]:
-                results.times_s[k, frame[lane]] = now
-                for n in range(len(rules.rows)):
-                    results.frames[k, frame[lane], n] = memory[rules.rows[n], lane]
-                frame[lane] += 1
+            at_horizon = now >= rules.horizon_s
+            if frame[lane] < outputs.frames.shape[1]:
+                due = on_step[lane] and steps[lane] % rules.stride == 0
+                if rules.whole_run:
+                    special = memory[program.switched, lane] + memory[program.stop, lane] > 0
+                    due = now > 0 and (due or special or at_horizon)
+                if due and (cleared[lane] or rules.whole_run):
+                    outputs.times_s[k, frame[lane]] = now
+                    _keep_frame(memory, lane, rules.rows, outputs.frames, k, frame[lane])
+                    frame[lane] += 1
+            if not stopped[lane]:
+                for n in range(len(watch.series_rows)):
+                    outputs.series[k, n, outputs.steps[k]] = memory[watch.series_rows[n], lane]
+                outputs.steps[k] += 1
+                stopped[lane] = at_horizon or memory[program.stop, lane] > 0
+                if stopped[lane]:
+                    for n in range(len(watch.final_rows)):
+                        outputs.finals[k, n] = memory[watch.final_rows[n], lane]
 
-            spread = memory[program.leading, lane] - memory[program.lagging, lane]
-            sound = memory[program.excess, lane] == 0 and memory[program.change, lane] < _SETTLED
-            if not sound or (
-                now > 0 and abs(spread - former_spread[lane]) > math.pi and steps[lane]
-            ):
-                results.status[k] = FAILED
-            elif results.status[k] == STABLE:
-                results.max_spread_rad[k] = max(results.max_spread_rad[k], spread)
-                if rules.observed:
-                    lowest[lane, ring[lane] % lowest.shape[1]] = memory[program.lowest, lane]
-                    ring[lane] += 1
-                if spread > rules.angle_limit_rad:
-                    late = (spread - rules.angle_limit_rad) / (spread - former_spread[lane])
-                    results.lost_s[k] = now - late * (now - former_time[lane])
-                    results.status[k] = UNSTABLE
-            former_time[lane], former_spread[lane] = now, spread
-
-            filling = rules.stride > 0 and frame[lane] < results.frames.shape[1]
-            over = results.status[k] == UNSTABLE and not filling
-            if over or results.status[k] == FAILED or now >= rules.horizon_s:
-                least = np.inf
-                for n in range(min(ring[lane], lowest.shape[1])):
-                    least = min(least, lowest[lane, n])
-                results.final_min_voltage_pu[k] = math.sqrt(least)
-                run[lane] = -1
+            memory[program.collapsing, lane] = memory[program.unsolved, lane]
+            if memory[program.unsolved, lane] and not rules.through_collapse:
+                outputs.ending[k] = UNSOLVED
+            elif memory[program.excess, lane] != 0:
+                outputs.ending[k] = FAILED_NUMERICALLY
+            filling = not rules.whole_run and frame[lane] < outputs.frames.shape[1]
+            if at_horizon or outputs.ending[k] != ENDED or (stopped[lane] and not filling):
+                run[lane], step_s[lane], memory[program.collapsing, lane] = -1, 0.0, 1.0
                 continue
-            steps[lane] += 1
-            began, ends = (
-                (runs.clear_s[k], rules.horizon_s) if cleared[lane] else (0.0, runs.clear_s[k])
-            )
-            following = began + steps[lane] * rules.step_s
-            time[lane] = following if following < ends - _INSTANT_S else ends
-            step_s[lane] = time[lane] - now
+            began = runs.clear_s[k] if cleared[lane] else 0.0
+            time[lane] = following[lane]
+            on_step[lane] = time[lane] > began + (steps[lane] + 1) * rules.step_s - INSTANT_S
+            steps[lane] += on_step[lane]
 
         _advance(program, memory, step_s)
 
 
 @compiled
-def _begin(
-    memory: Floats, lane: int, start: Floats, run: int, rules: Rules, results: Results
-) -> None:
+def _begin(memory: Floats, lane: int, start: Floats, monitors_start: Floats) -> None:
     for row in range(len(start)):
         memory[row, lane] = start[row]
-    results.times_s[run, 0] = 0.0
-    for n in range(len(rules.rows)):
-        results.frames[run, 0, n] = start[rules.rows[n]]
+    for row in range(len(monitors_start)):
+        memory[len(start) + row, lane] = monitors_start[row]
+
+
+@compiled
+def _keep_frame(
+    memory: Floats, lane: int, rows: Ints, frames: Floats, run: int, frame: int
+) -> None:
+    for n in range(len(rows)):
+        frames[run, frame, n] = memory[rows[n], lane]
+
+
+@compiled
+def _stage_at(
+    stages: Stages, stage: int, last: int, now: float, clear_s: float
+) -> tuple[int, float]:
+    """The stage that holds now, and when the next one begins."""
+    while stage < last:
+        begins = stages.offset_s[stage + 1] + clear_s * stages.from_clearing[stage + 1]
+        if begins > now + INSTANT_S:
+            return stage, begins
+        stage += 1
+    return stage, np.inf
+
+
+@compiled
+def _switch(
+    program: Program,
+    memory: Floats,
+    lane: int,
+    stages: Stages,
+    stage: int,
+    start: Complexes,
+    matrix: Complexes,
+) -> None:
+    for entry in range(len(matrix)):
+        matrix[entry] = start[entry]
+    for n in range(stages.first_entry[stage], stages.first_entry[stage + 1]):
+        matrix[stages.entries[n]] += stages.changes[n]
+    for n in range(stages.first_signal[stage], stages.first_signal[stage + 1]):
+        memory[stages.rows[n], lane] = stages.values[n]
+    set_network(program, memory, lane, matrix)

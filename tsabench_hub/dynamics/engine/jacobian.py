@@ -27,9 +27,15 @@ class Equations:
 
     def __init__(self, system: System, values: Floats, matrix: Complexes) -> None:
         self._system, self._values, self._matrix = system, values, matrix
-        self._states = system.rows(system.states)
-        self._rates = system.rows([("rate", state) for state in system.states])
+        self.states = [state for state in system.states if self.is_connected(state[0])]
+        """Those of the units that are connected."""
+        self._states = system.rows(self.states)
+        self._rates = system.rows([("rate", state) for state in self.states])
         self.start = values[self._states]
+
+    def is_connected(self, site: str) -> bool:
+        row = self._system.row.get((site, "online"))
+        return row is None or bool(self._values[row])
 
     def read(self, states: Floats, rows: Ints) -> Floats:
         """[case, row]: any rows, after evaluating each case of `states`."""

@@ -1,20 +1,18 @@
 """The pieces of one time step, written for one bus, unit or state and traced for each."""
 
 from collections import ChainMap
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.machines.machine import Machine
 from tsabench_hub.dynamics.devices.model import Site, Unit
 from tsabench_hub.dynamics.engine.pattern import Pattern
-from tsabench_hub.dynamics.engine.tracer import Trace, Value
+from tsabench_hub.dynamics.engine.tracer import Trace, Value, assign, each
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.errors import located
 
 _LONGEST_UNROLLED = 150
-_FAR_RAD = 1e9
 _ABSURD_VOLTAGE_PU = 4.0
 
 
@@ -27,42 +25,34 @@ class Kernels:
         self.factors: dict[int, None] = {}
         injections = [self._trace_site(site, _inject) for site in sites]
         derivatives = [self._trace_site(site, _derive) for site in sites]
-        terminals = _buses_read(injections + derivatives) | {site.bus for site in sites}
+        terminals = _buses(injections + derivatives, "v_re") | _buses(injections, "i_re")
+        terminals |= {site.bus for site in sites}
         self.pattern = Pattern(grid, terminals)
-        self.iterated = bool(_buses_read(injections))
+        self.iterated = bool(_buses(injections, "v_re"))
         self._symmetric = not grid.branches.tap.imag.any()
         core, later = self.pattern.core, self.pattern.later
         in_core = set(core)
         rest = [k for k in later if k not in in_core]
-        rotors = [site.name for site in sites if isinstance(site.source, Machine)]
         self.traces = {
             "solve": [
-                *_each(core if self.iterated else [], _remember_voltage),
-                *_each(core, _clear, "i"),
+                *each(core if self.iterated else [], _remember_voltage),
+                *each(core, _clear, "i"),
                 *_alike_together(injections),
                 *self._solve_core(),
             ],
             "compare": [
-                *_each(core if self.iterated else [], _keep_settled_voltage),
-                *_each(["change"], _set, 0.0),
-                *_each(core if self.iterated else [], _add_change),
+                *each(core if self.iterated else [], _keep_settled_voltage),
+                assign({"change": 0.0}),
+                *each(core if self.iterated else [], _add_change),
             ],
             "derive": _alike_together(derivatives),
-            "watch": [
-                *_each(["excess"], _set, 0.0),
-                *_each(["leading"], _set, -_FAR_RAD),
-                *_each(["lagging"], _set, _FAR_RAD),
-                *_each(rotors, _watch_rotor),
-                *_each(sorted(terminals), _watch_voltage),
-            ],
+            "guard": [assign({"excess": 0.0}), *each(sorted(terminals), _guard_voltage)],
             "observe": [
-                *_each(rest, _clear, "v"),
-                *_each([(k, j) for k in rest[::-1] for j in later[k]], self._subtract, "v"),
-                *_each(["lowest"], _set, np.inf),
-                *_each(later, _watch_lowest),
+                *each(rest, _clear, "v"),
+                *each([(k, j) for k in rest[::-1] for j in later[k]], self._subtract, "v"),
             ],
-            "first_stage": _each(self.states, _first_stage),
-            "later_stage": _alike_together(_each(sites, self._later_stage)),
+            "first_stage": each(self.states, _first_stage),
+            "later_stage": _alike_together(each(sites, self._later_stage)),
         }
 
     def _later_stage(self, memory: Any, site: Site) -> None:
@@ -86,7 +76,7 @@ class Kernels:
             *((self._subtract, (k, j), "v") for k in core[::-1] for j in later[k]),
         ]
         if len(steps) > _LONGEST_UNROLLED:
-            return [trace for body, item, *rest in steps for trace in _each([item], body, *rest)]
+            return [trace for body, item, *rest in steps for trace in each([item], body, *rest)]
         trace: Any = Trace()
         registers: ChainMap[Hashable, Value] = ChainMap({}, trace)
         for body, *arguments in steps:
@@ -123,14 +113,6 @@ class Kernels:
         memory["v_re", bus], memory["v_im", bus] = g * x - b * y, g * y + b * x
 
 
-def _each(items: Iterable[Any], body: Callable[..., None], *options: Any) -> list[Trace]:
-    traces = []
-    for item in items:
-        traces.append(Trace())
-        body(traces[-1], item, *options)
-    return traces
-
-
 def _alike_together(traces: list[Trace]) -> list[Trace]:
     groups: dict[Hashable, list[Trace]] = {}
     for trace in traces:
@@ -138,9 +120,10 @@ def _alike_together(traces: list[Trace]) -> list[Trace]:
     return [trace for group in groups.values() for trace in group]
 
 
-def _buses_read(traces: list[Trace]) -> set[int]:
+def _buses(traces: list[Trace], kind: str) -> set[int]:
+    """Those whose voltage (`v_re`) or current (`i_re`) the traces use."""
     rows = (row for trace in traces for row in trace.rows if isinstance(row, tuple))
-    return {bus for kind, bus in rows if kind == "v_re"}
+    return {row[1] for row in rows if row[0] == kind}
 
 
 def _inject(unit: Unit) -> None:
@@ -151,10 +134,6 @@ def _derive(unit: Unit) -> None:
     unit.site.source.measure(unit)
     for model in (*unit.site.controllers, unit.site.source):
         model.derivatives(unit)
-
-
-def _set(memory: Trace, row: str, value: float) -> None:
-    memory[row] = value
 
 
 def _clear(memory: Trace, bus: int, vector: str) -> None:
@@ -178,25 +157,10 @@ def _add_change(memory: Trace, bus: int) -> None:
     memory["change"] = memory["change"] + (x * x + y * y)
 
 
-def _squared_voltage(memory: Trace, bus: int) -> Value:
-    x, y = memory["v_re", bus], memory["v_im", bus]
-    return x * x + y * y
-
-
-def _watch_rotor(memory: Trace, unit: str) -> None:
-    angle, online = memory[unit, "angle"], memory[unit, "online"] > 0.5
-    memory["leading"] = np.maximum(memory["leading"], np.where(online, angle, -_FAR_RAD))
-    memory["lagging"] = np.minimum(memory["lagging"], np.where(online, angle, _FAR_RAD))
-
-
-def _watch_voltage(memory: Trace, bus: int) -> None:
+def _guard_voltage(memory: Trace, bus: int) -> None:
     """`excess` stays zero unless a voltage is absurd or not a number."""
-    excess = np.maximum(_squared_voltage(memory, bus) - _ABSURD_VOLTAGE_PU**2, 0.0)
-    memory["excess"] = memory["excess"] + excess
-
-
-def _watch_lowest(memory: Trace, bus: int) -> None:
-    memory["lowest"] = np.minimum(memory["lowest"], _squared_voltage(memory, bus))
+    x, y = memory["v_re", bus], memory["v_im", bus]
+    memory["excess"] = memory["excess"] + np.maximum(x * x + y * y - _ABSURD_VOLTAGE_PU**2, 0.0)
 
 
 def _first_stage(memory: Trace, state: Hashable) -> None:

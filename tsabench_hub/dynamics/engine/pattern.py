@@ -45,6 +45,8 @@ class Pattern:
             for j in neighbours:
                 self.entry[j, k] = len(self.entry)
                 self.entry[k, j] = len(self.entry)
+        self.positions = tuple(np.array(list(self.entry)).T)
+        """The row and the column of each entry."""
         rows, columns = grid.branches.positions
         ends = zip(rows.ravel().tolist(), columns.ravel().tolist(), strict=True)
         self.branch_entries = np.array([self.entry[end] for end in ends]).reshape(-1, 4)

@@ -27,10 +27,13 @@ class Starts:
     """[point, generator]: each unit's part of the matrix."""
     breaches: list[list["Breach"]]
     """For each point, the limits that it starts outside. Such a point is not at rest."""
+    flows: Sequence[PowerFlow]
 
     def __getitem__(self, points: Ints) -> "Starts":
-        breaches = [self.breaches[k] for k in points]
-        return Starts(self.values[points], self.matrices[points], self.nortons[points], breaches)
+        breaches, flows = [self.breaches[k] for k in points], [self.flows[k] for k in points]
+        return Starts(
+            self.values[points], self.matrices[points], self.nortons[points], breaches, flows
+        )
 
 
 class Breach(NamedTuple):
@@ -95,7 +98,7 @@ def start_sites(
     for name, value in memory.items():
         if name in row:
             values[:, row[name]] = value
-    return Starts(values, matrices, nortons, breaches)
+    return Starts(values, matrices, nortons, breaches, flows)
 
 
 def _start_unit(unit: CheckedUnit) -> Iterator[tuple[Breach, Bools]]:

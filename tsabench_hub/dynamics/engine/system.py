@@ -2,11 +2,11 @@
 
 import functools
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.machines.machine import Machine
+from tsabench_hub.dynamics.devices.model import Site
 from tsabench_hub.dynamics.devices.sites import read_sites
 from tsabench_hub.dynamics.engine.integrator import Program
 from tsabench_hub.dynamics.engine.kernels import Kernels
@@ -14,11 +14,27 @@ from tsabench_hub.dynamics.engine.lanes import MachineCode
 from tsabench_hub.dynamics.engine.start import Starts, start_sites
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import PowerFlow, solve_power_flow
-from tsabench_hub.support.arrays import Array, Ints
+from tsabench_hub.support.arrays import Array, Floats, Ints
 from tsabench_hub.support.errors import TsabenchError
 
 MOST_GENERATORS, MOST_STATES = 2000, 12_000  # The Jacobian is dense.
-_STEERING_ROWS = ("reach", "weight", "change", "settled", "excess", "leading", "lagging", "lowest")
+_STEERING_ROWS = (
+    "reach weight change settled unsolved collapsing excess time step since_clearing switched stop"
+).split()
+_INFINITE_INERTIA = 1e15
+
+
+class RotorRows(NamedTuple):
+    """The names of the rows that hold a machine's angle and its speed deviation."""
+
+    angle: tuple[str, str]
+    speed: tuple[str, str]
+
+
+def rotor_rows(site: Site) -> RotorRows:
+    """Where the rotor of one of `System.machines` is kept."""
+    assert site.source.rotor
+    return RotorRows(*((site.name, signal) for signal in site.source.rotor))
 
 
 class System:
@@ -31,7 +47,10 @@ class System:
                 f"{grid.raw}: {count:,} generators are over the limit of {MOST_GENERATORS:,}."
             )
         self.sites = read_sites(grid)
-        self.machines = [site for site in self.sites if isinstance(site.source, Machine)]
+        self.machines = [site for site in self.sites if site.source.rotor]
+        """The sites with an angle of their own."""
+        self.converters = [site for site in self.sites if site.source.is_converter]
+        self.load_buses: list[int] = np.flatnonzero(grid.buses.load_pu.real.sum(1) > 0).tolist()
         if not self.machines:
             raise TsabenchError(f"{grid.dyr}: no machine is left, so nothing sets the frequency.")
         kernels = Kernels(grid, self.sites)
@@ -42,8 +61,9 @@ class System:
             )
         used = (row for traces in kernels.traces.values() for t in traces for row in t.rows)
         # An infinite bus reads no speed, and a unit that is an impedance reads nothing.
-        unread = [(site.name, "speed") for site in self.machines]
+        unread: list[Hashable] = [row for site in self.machines for row in rotor_rows(site)]
         unread += [(name, "online") for name in grid.generator_names]
+        unread += [("dropped", bus) for bus in range(len(grid.buses.number))]
         names = dict.fromkeys([*_STEERING_ROWS, *self.states, *used, *unread])
         self.row: dict[Hashable, int] = {name: k for k, name in enumerate(names)}
         self._code = MachineCode(kernels.traces, self.row)
@@ -55,6 +75,28 @@ class System:
                 [(k, self.row["y_re", k], self.row["y_im", k]) for k in kernels.factors]
             ),
             elimination=self.pattern.elimination,
+        )
+
+    @functools.cached_property
+    def moving_machines(self) -> list[Site]:
+        """The machines but for infinite buses."""
+        states = set(self.states)
+        return [site for site in self.machines if rotor_rows(site).angle in states]
+
+    @functools.cached_property
+    def infinite_buses(self) -> list[Site]:
+        moving = {site.name for site in self.moving_machines}
+        return [site for site in self.machines if site.name not in moving]
+
+    @functools.cached_property
+    def inertias(self) -> Floats:
+        """H times MVA, for each machine. An infinite bus outweighs all others."""
+        infinite = {site.name for site in self.infinite_buses}
+        return np.array(
+            [
+                _INFINITE_INERTIA if site.name in infinite else site.source.inertia_s * site.mva
+                for site in self.machines
+            ]
         )
 
     def rows(self, names: Sequence[Hashable]) -> Ints:

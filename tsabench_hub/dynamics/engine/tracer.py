@@ -5,7 +5,7 @@ parameter, and arithmetic among parameters, is settled here and costs nothing in
 """
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class Trace:
     def __init__(self) -> None:
         self.operations: list[Operation] = []
         self.rows: dict[Hashable, int] = {}
+        self.written: set[Hashable] = set()
         self.constants: list[float] = []
         self._known: dict[Hashable, Value] = {}
         self._turns: dict[int, dict[str, Signal]] = {}
@@ -36,6 +37,7 @@ class Trace:
     def __setitem__(self, row: Hashable, value: Value) -> None:
         self._add("store", self.rows.setdefault(row, len(self.rows)), self._operand(value))
         self._known[row] = value
+        self.written.add(row)
 
     def apply(self, name: str, *values: Value) -> Value:
         """Record one of NumPy's functions."""
@@ -83,6 +85,23 @@ class Signal(NDArrayOperatorsMixin):
 
     def __bool__(self) -> bool:
         raise TypeError("A signal differs between lanes: use np.where, not `if`.")
+
+
+def each(items: Iterable[Any], body: Callable[..., None], *options: Any) -> list[Trace]:
+    """A trace of `body(memory, item, *options)` for each item."""
+    traces = []
+    for item in items:
+        traces.append(Trace())
+        body(traces[-1], item, *options)
+    return traces
+
+
+def assign(values: Mapping[Hashable, float]) -> Trace:
+    """A trace that sets rows to constants."""
+    trace = Trace()
+    for row, value in values.items():
+        trace[row] = value
+    return trace
 
 
 def _sine_and_cosine(angle: Signal) -> dict[str, Signal]:

@@ -1,144 +1,172 @@
-"""Contingencies as users name them, checked and turned into events."""
+"""A contingency in the words of the command line, and the events that it stands for."""
 
-import difflib
-import math
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from numbers import Real
-from os import PathLike
+from dataclasses import dataclass, fields
 from typing import Any
 
-from tsabench_hub.dynamics.engine.batch import FAULT_X_PU, NONE, Events
-from tsabench_hub.grid.network import Grid
-from tsabench_hub.support.errors import TsabenchError, located, unknown
+from tsabench_hub.dynamics.events.breaker import Close, Open
+from tsabench_hub.dynamics.events.conditions import Equipment
+from tsabench_hub.dynamics.events.event import Event, Scenario, check_number
+from tsabench_hub.dynamics.events.fault import THREE_PHASE, Clear, Fault, first_bus
+from tsabench_hub.dynamics.events.load_step import LoadStep
+from tsabench_hub.dynamics.events.set_point_step import SetPointStep
+from tsabench_hub.dynamics.events.unit_trip import TripUnit
+from tsabench_hub.support.errors import TsabenchError
 
-MOST_CONTINGENCIES = 1_000_000
-LONGEST_HORIZON_S = 600.0
+_SEPARATOR = re.compile(r"(?<![=\s])\s*\+")  # The plus of 8=+10% is a sign.
+_AMOUNT = r"\s*=\s*([+-]?(?:\d+[.,]?\d*|[.,]\d+))\s*"
+_LOAD_STEP = re.compile(rf"(\d{{1,9}}|all){_AMOUNT}(%|mw)", re.IGNORECASE)
+_SET_POINT_STEP = re.compile(rf"([^=]+?){_AMOUNT}(?:pu)?", re.IGNORECASE)
+_NEEDS = {
+    "fault_position": "fault_branch",
+    "with_transformer": "trip_generator",
+    "backup_trip": "breaker_failure_s",
+    "reclose_s": "trip",
+    "reclose_fault_s": "reclose_s",
+}
+_NEED_A_FAULT = ("fault_type", "z0_ratio", "breaker_failure_s", "reclose_fault_s")
 
 
 @dataclass(frozen=True)
 class Contingency:
-    """A three-phase fault from time zero, and what opens when it clears.
+    """A fault from time zero, and what happens when it clears. Without a fault, that is at zero.
 
-    Without a fault, the trips happen at time zero.
+    Several branches, units or steps are joined by `+`. docs/contingencies.md explains each word.
     """
 
     fault_bus: int | None = None
     clear_s: float | None = None
     trip: str | None = None
     trip_generator: str | None = None
-    fault_x_pu: float = FAULT_X_PU
+    fault_x_pu: float | None = None
+    fault_branch: str | None = None
+    fault_position: float | None = None
+    fault_type: str | None = None
+    z0_ratio: float | None = None
+    with_transformer: bool | None = None
+    breaker_failure_s: float | None = None
+    backup_trip: str | None = None
+    reclose_s: float | None = None
+    reclose_fault_s: float | None = None
+    load_step: str | None = None
+    voltage_step: str | None = None
+    power_step: str | None = None
+    name: str | None = None
+    note: str | None = None
+    events: Scenario = ()
+    """Any further timed events."""
+
+    @property
+    def has_fault(self) -> bool:
+        """Whether its words, apart from `events`, give a fault."""
+        return self.fault_bus is not None or self.fault_branch is not None
+
+    @property
+    def words(self) -> dict[str, Any]:
+        """Every field but `events`, as the columns of a contingency list."""
+        return {word: getattr(self, word) for word in WORDS}
+
+    def __str__(self) -> str:
+        place = f"at bus {self.fault_bus}"
+        if self.fault_branch:
+            place = f"at {self.fault_position or 0:.0%} of {self.fault_branch}"
+        parts = {
+            f"{self.fault_type} fault {place}": self.has_fault,
+            f"trip {self.trip}": self.trip,
+            f"lose {self.trip_generator}": self.trip_generator,
+            f"breaker fails for {self.breaker_failure_s} s": self.breaker_failure_s,
+            f"backup trips {self.backup_trip}": self.backup_trip,
+            f"reclose after {self.reclose_s} s": self.reclose_s,
+            "onto the fault": self.reclose_fault_s,
+            f"load step {self.load_step}": self.load_step,
+            f"voltage step {self.voltage_step}": self.voltage_step,
+            f"power step {self.power_step}": self.power_step,
+            f"{len(self.events)} timed events": self.events,
+        }
+        return ", ".join(part for part, given in parts.items() if given) or "no disturbance"
+
+    def scenario(self, find: Equipment) -> Scenario:
+        """Its events, with times that follow the main clearing."""
+        self._check()
+        events: list[Event] = [self._fault()] if self.has_fault else []
+        events += self._clearing(find)
+        if self.reclose_s:
+            events += self._reclosing(self.reclose_s)
+        events += [TripUnit(u, bool(self.with_transformer)) for u in _each(self.trip_generator)]
+        events += map(_load_step, _each(self.load_step))
+        events += [_set_point_step(step, "voltage") for step in _each(self.voltage_step)]
+        events += [_set_point_step(step, "power") for step in _each(self.power_step)]
+        return (*events, *self.events)
+
+    def _check(self) -> None:
+        for word, other in _NEEDS.items():
+            if _given(getattr(self, word)) and getattr(self, other) is None:
+                raise TsabenchError(f"{word} has no effect without {other}.")
+        for word in () if self.has_fault else _NEED_A_FAULT:
+            if getattr(self, word) is not None:
+                raise TsabenchError(f"{word} has no effect without fault_bus or fault_branch.")
+        for word in ("breaker_failure_s", "reclose_s", "reclose_fault_s"):
+            if (delay_s := getattr(self, word)) is not None:
+                check_number(delay_s, f"{word}, in seconds,", 0.001)
+        if self.reclose_s and self.reclose_s <= (self.breaker_failure_s or 0):
+            raise TsabenchError("reclose_s must be longer than breaker_failure_s.")
+
+    def _fault(self, after_s: float | None = None) -> Fault:
+        given = {"position": self.fault_position, "z0_ratio": self.z0_ratio}
+        return Fault(
+            self.fault_bus,
+            self.fault_branch,
+            type=self.fault_type or THREE_PHASE,
+            x_pu=self.fault_x_pu,
+            after_s=after_s,
+            **{key: value for key, value in given.items() if value is not None},
+        )
+
+    def _clear(self, after_s: float | None) -> Clear:
+        return Clear(self.fault_bus, self.fault_branch, after_s=after_s)
+
+    def _clearing(self, find: Equipment) -> list[Event]:
+        """If the breakers at the faulted bus fail, their branches and the fault wait for backup."""
+        late_s = self.breaker_failure_s
+        stuck = late_s and (first_bus(self.fault_branch) if self.fault_branch else self.fault_bus)
+        events: list[Event] = [self._clear(late_s)] if self.has_fault else []
+        for branch in _each(self.trip):
+            if stuck and stuck in (ends := find.ends(find.branch(branch))):
+                events += [Open(branch, sum(ends) - int(stuck)), Open(branch, after_s=late_s)]
+            else:
+                events.append(Open(branch))
+        return events + [Open(branch, after_s=late_s) for branch in _each(self.backup_trip)]
+
+    def _reclosing(self, after_s: float) -> list[Event]:
+        events: list[Event] = [Close(branch, after_s=after_s) for branch in _each(self.trip)]
+        if self.reclose_fault_s:
+            again_s = after_s + self.reclose_fault_s
+            events += [self._fault(after_s), self._clear(again_s)]
+            events += [Open(branch, after_s=again_s) for branch in _each(self.trip)]
+        return events
 
 
-_KINDS: dict[str, tuple[Any, object]] = {
-    "fault_bus": (Real, 16),
-    "clear_s": (Real, 0.1),
-    "trip": (str, "16-17"),
-    "trip_generator": (str | Real, "30:1"),
-    "fault_x_pu": (Real, FAULT_X_PU),
-}
-_KEYS = list(_KINDS)
+WORDS = [field.name for field in fields(Contingency) if field.name != "events"]
 
 
-def check_horizon(horizon_s: float, least_s: float = 0.0) -> None:
-    """Refuse a horizon that cannot be simulated."""
-    if not least_s < horizon_s <= LONGEST_HORIZON_S:
+def _given(value: object) -> bool:
+    return value is not None and value is not False
+
+
+def _each(joined: str | None) -> list[str]:
+    return [part.strip() for part in _SEPARATOR.split(joined)] if joined else []
+
+
+def _load_step(text: str) -> LoadStep:
+    if not (parts := _LOAD_STEP.fullmatch(text)):
+        raise TsabenchError(f"'{text[:40]}' is no load step. Write 8=10%, 8=-50MW or all=5%.")
+    bus, amount = int(parts[1]) if parts[1].isdigit() else None, float(parts[2].replace(",", "."))
+    return LoadStep(bus, percent=amount) if parts[3] == "%" else LoadStep(bus, mw=amount)
+
+
+def _set_point_step(text: str, quantity: str) -> SetPointStep:
+    if not (parts := _SET_POINT_STEP.fullmatch(text)):
         raise TsabenchError(
-            f"The horizon must be above {least_s:g} s and at most {LONGEST_HORIZON_S:g} s, "
-            f"not {horizon_s:g} s."
+            f"'{text[:40]}' is no {quantity} step. Write BUS[:ID]=PU, as in 30=0.02."
         )
-
-
-def to_events(grid: Grid, placed: list[tuple[str, Contingency]], horizon_s: float) -> Events:
-    """Check each contingency, given with the place that an error should name."""
-    branches: dict[str, int] = {}
-
-    def branch(name: str) -> int:
-        if name not in branches:
-            branches[name] = grid.find_branch(name)
-            grid.check_trip(branches[name])
-        return branches[name]
-
-    def event(case: Contingency) -> tuple[Any, ...]:
-        for key, (kind, example) in _KINDS.items():
-            if not isinstance(value := getattr(case, key), kind | None):
-                raise TsabenchError(f"{key} takes one value, such as {example!r}, not {value!r}.")
-        if case.fault_bus is None and case.clear_s:
-            raise TsabenchError("A clearing time needs a fault bus.")
-        if case.fault_bus is not None and case.clear_s is None:
-            raise TsabenchError("A fault needs a clearing time.")
-        if not 0 <= (clear_s := case.clear_s or 0.0) < horizon_s:
-            raise TsabenchError(
-                f"The clearing time is in seconds, from 0 up to the horizon of {horizon_s:g} s. "
-                f"It cannot be {clear_s:g}."
-            )
-        if not 1e-9 <= case.fault_x_pu < math.inf:
-            raise TsabenchError("The fault reactance must be finite and at least 1e-9 pu.")
-        return (
-            0,
-            NONE if case.fault_bus is None else grid.find_bus(case.fault_bus),
-            case.fault_x_pu,
-            clear_s,
-            branch(case.trip) if case.trip else NONE,
-            grid.find_generator(str(case.trip_generator)) if case.trip_generator else NONE,
-        )
-
-    rows = []
-    for place, case in placed:
-        with located(place):
-            rows.append(event(case))
-    return Events.of(*zip(*rows, strict=True))
-
-
-def read_contingencies(
-    source: str | PathLike[str] | Iterable[Mapping[str, Any]], fault_x_pu: float
-) -> list[tuple[str, Contingency]]:
-    """Contingencies from a file, a data frame or dicts, each with its place."""
-    if isinstance(source, str | PathLike):
-        rows = _read_file(source)
-    else:
-        records = source.to_dict("records") if hasattr(source, "to_dict") else source
-        rows = [(f"Contingency {k}", row) for k, row in enumerate(records, 1)]
-    if not 0 < len(rows) <= MOST_CONTINGENCIES:
-        raise TsabenchError(f"Give between 1 and {MOST_CONTINGENCIES:,} contingencies.")
-    placed = []
-    for place, row in rows:
-        if not isinstance(row, Mapping):
-            raise TsabenchError(f"{place}: give a dict with the keys fault_bus, clear_s and trip.")
-        for key in set(row) - set(_KEYS):
-            with located(place):
-                raise unknown("key", key, _KEYS)
-        given = {key: value for key, value in row.items() if value == value and value != ""}
-        placed.append((place, Contingency(**{"fault_x_pu": fault_x_pu, **given})))
-    return placed
-
-
-def _read_file(path: str | PathLike[str]) -> list[tuple[str, Mapping[str, Any]]]:
-    from tsabench_hub.userdata.reader import read_table  # A single run should not wait for Arrow.
-
-    table = read_table(path, ["fault_bus", "clear_s"])
-    if len(table) > MOST_CONTINGENCIES:
-        raise TsabenchError(f"{path}: more than the limit of {MOST_CONTINGENCIES:,} rows.")
-    absent = [key for key in _KEYS if key not in table.columns]
-    for key in table.columns:
-        # Notes are welcome, but a misspelt column would drop its trips without a word.
-        if key not in _KEYS and ("trip" in absent or difflib.get_close_matches(key, absent)):
-            with located(path):
-                raise unknown("column", table.titles[key], absent)
-    columns: dict[str, list[Any]] = {
-        key: table.numbers(key).tolist()
-        if key.endswith(("_s", "_pu"))
-        else table.text(key).to_pylist()
-        for key in _KEYS
-        if key in table.columns
-    }
-    for row, text in enumerate(columns["fault_bus"]):
-        whole = re.fullmatch(r"(\d{1,9})([.,]00?)?", text)
-        if text and not whole:
-            raise TsabenchError(f"{table.place(row)}: '{text[:40]}' is not a bus number.")
-        columns["fault_bus"][row] = int(whole[1]) if whole else None
-    return [
-        (table.place(row), dict(zip(columns, cells, strict=True)))
-        for row, cells in enumerate(zip(*columns.values(), strict=True))
-    ]
+    return SetPointStep(parts[1], quantity, float(parts[2].replace(",", ".")))

@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from tsabench_hub.dynamics.engine.batch import NONE
+from tsabench_hub.dynamics.events.breaker import Open
+from tsabench_hub.dynamics.events.event import Scenario
+from tsabench_hub.dynamics.events.fault import Clear, Fault
 from tsabench_hub.generate.recipe import Faults, RecipeError, Split
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.arrays import Bools
 from tsabench_hub.support.errors import TsabenchError, located
+
+NONE = -1
 
 
 class FaultDraws:
@@ -61,6 +65,11 @@ class FaultDraws:
         )
         clear_s = random.uniform(*self._faults.clearing_time_s)
         return int(self._bus[end]), line if opens else NONE, clear_s
+
+    def scenario(self, bus: int, line: int) -> Scenario:
+        """The events of what `fault` drew."""
+        fault = Fault(int(self._grid.buses.number[bus]), x_pu=self._faults.reactance_pu)
+        return (fault, Clear(), *([] if line == NONE else [Open(self._grid.branch_names[line])]))
 
     def _would_split(self, outage: int, line: int) -> bool:
         if (outage, line) not in self._splits:

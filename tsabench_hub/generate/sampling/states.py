@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tsabench_hub.dynamics.engine.batch import Events, Recording, run_batch
-from tsabench_hub.dynamics.engine.integrator import FAILED
-from tsabench_hub.dynamics.engine.system import System
+from tsabench_hub.dynamics.engine.batch import FAILED, run_batch
+from tsabench_hub.dynamics.engine.cases import Cases
+from tsabench_hub.dynamics.engine.system import RotorRows, System, rotor_rows
+from tsabench_hub.dynamics.monitors.final_voltage import FinalVoltage
 from tsabench_hub.generate.recipe import RecipeError
 from tsabench_hub.generate.sampling.streams import stream
 from tsabench_hub.generate.schema import INPUT_PREFIX
@@ -24,20 +25,18 @@ def state_rows(bench: Bench, split: str, indices: Array) -> dict[str, Array]:
     drawn = [stream(recipe.seed, split, "state", k).uniform(low, high) for k in indices.tolist()]
     x = np.array(drawn, np.float32)
     values = base.values.repeat(len(x), axis=0)
-    values[:, system.rows([(moving, "angle"), (moving, "speed")])] = x
-    values[:, system.row[moving, "angle"]] += values[:, system.row[infinite, "angle"]]
+    values[:, system.rows(moving)] = x
+    values[:, system.row[moving.angle]] += values[:, system.row[infinite.angle]]
     starts = replace(base[np.zeros(len(x), np.int64)], values=values)
-    events = Events.of(point=np.arange(len(x)))
-    results = run_batch(system, starts, events, bench.physics, Recording(system.rows([]), 0))
+    cases = Cases.of(system, starts=starts, point=np.arange(len(x)))
+    results = run_batch(cases, bench.physics, monitors=[FinalVoltage()])
     if (results.status == FAILED).any():
         raise RecipeError("states: runs from these states fail numerically. Narrow the ranges.")
     return {INPUT_PREFIX + name: x for name in recipe.configs} | outcome_columns(results, 0.0)
 
 
-def machine_and_infinite_bus(system: System) -> tuple[str, str]:
-    """Their names, if those two are all that the grid has."""
-    moving = [unit for unit, signal in system.states if signal == "angle"]
-    still = [site.name for site in system.machines if site.name not in moving]
-    if len(moving) != 1 or len(still) != 1:
+def machine_and_infinite_bus(system: System) -> tuple[RotorRows, RotorRows]:
+    """Their rotors, if those two are all that the grid has."""
+    if len(system.moving_machines) != 1 or len(system.infinite_buses) != 1:
         raise TsabenchError("states: the grid must have one machine and one infinite bus.")
-    return moving[0], still[0]
+    return rotor_rows(system.moving_machines[0]), rotor_rows(system.infinite_buses[0])

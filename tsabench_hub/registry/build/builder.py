@@ -13,7 +13,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tsabench_hub.dynamics.analysis.modes import growth_warning
-from tsabench_hub.dynamics.engine.batch import Events, run_batch
+from tsabench_hub.dynamics.engine.batch import run_batch
+from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.lanes import LANES
 from tsabench_hub.generate import generator
 from tsabench_hub.generate.recipe import GridSource, RecipeError, read_recipe
@@ -260,11 +261,11 @@ def _simulate(
 
 def _row_seconds(maker: RowMaker) -> float:
     """A rough cost of one row on this machine, from timing a few undisturbed runs."""
-    system, events = maker.bench.system, Events.of(point=np.zeros(LANES))
+    cases = Cases.of(maker.bench.system, point=np.zeros(LANES))
     timings = []
     for _ in range(2):  # The first may compile.
         began = time.perf_counter()
-        run_batch(system, system.base_start, events, maker.bench.physics)
+        run_batch(cases, maker.bench.physics)
         timings.append(time.perf_counter() - began)
     runs = _RUNS_A_RINGDOWN if maker.recipe.small_signal else _RUNS_A_ROW
     return min(timings) / LANES * runs

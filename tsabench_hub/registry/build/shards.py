@@ -5,7 +5,7 @@ import itertools
 import json
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from tsabench_hub.generate.recipe import Recipe
 from tsabench_hub.generate.rows import RowMaker, Tally
 from tsabench_hub.support.files import replacing, sha256
+from tsabench_hub.support.threads import thread_pool
 
 ROWS_A_SHARD = 256
 
@@ -97,7 +98,7 @@ def simulate_here(
     maker: RowMaker, shards: Sequence[Shard], workers: int
 ) -> Generator[tuple[Shard, bytes]]:
     """Simulate on this machine. The simulator releases the GIL, so threads use every core."""
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
+    with threadpool_limits(1, "blas"), thread_pool(workers) as pool:
         yield from as_finished(
             lambda shard: pool.submit(simulate_shard, maker, shard), shards, lambda: workers + 1
         )

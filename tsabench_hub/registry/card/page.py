@@ -8,16 +8,14 @@ from datasets.info import DatasetInfo, DatasetInfosDict
 from huggingface_hub import DatasetCardData
 
 from tsabench_hub.dynamics.analysis.modes import growth_warning
-from tsabench_hub.dynamics.devices.choices import chosen_records, output_mw
+from tsabench_hub.dynamics.devices.choices import describe_choices
 from tsabench_hub.dynamics.devices.loads.zip_load import ZipLoad
 from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.generate.recipe import Config, Recipe, Split
 from tsabench_hub.generate.schema import COLUMNS
-from tsabench_hub.grid.network import Grid
 from tsabench_hub.registry.build.assembly import PROBE_ROWS
 from tsabench_hub.registry.features import features
 from tsabench_hub.registry.manifest import Manifest
-from tsabench_hub.support.errors import examples
 from tsabench_hub.support.markup import markdown_text
 from tsabench_hub.support.templates import templates
 
@@ -48,7 +46,7 @@ def render_card(
         stats=manifest.statistics,
         grid=system.grid,
         models=Counter(type(model).__name__ for model in models),
-        choices=_describe_choices(system.grid),
+        choices=describe_choices(system.grid),
         growth=growth_warning(system),
         captions=captions,
         meanings={name: COLUMNS[name] for name in manifest.columns},
@@ -89,23 +87,6 @@ def _header(recipe: Recipe, manifest: Manifest) -> str:
     }
     DatasetInfosDict(infos).to_dataset_card_data(data)
     return str(data.to_yaml())
-
-
-def _describe_choices(grid: Grid) -> list[str]:
-    """How the model departs from the grid's files."""
-    chosen, (_, netted) = grid.modelling, chosen_records(grid)
-    netted_mw = sum(power for name, power in output_mw(grid).items() if name in netted)
-    sentences = {
-        f"Loads hold {chosen.constant_current:.0%} of their current and "
-        f"{chosen.constant_power:.0%} of their power above 0.7 pu.": (
-            chosen.constant_current or chosen.constant_power
-        ),
-        f"Left out: {', '.join(chosen.omit)}.": chosen.omit,
-        f"Generators treated as negative load ({', '.join(chosen.as_load)}): {len(netted)} with "
-        f"{netted_mw:,.0f} MW ({examples(sorted(netted), 8)}).": netted,
-        f"Added wherever an exciter had no stabiliser: {chosen.stabiliser}.": chosen.stabiliser,
-    }
-    return [sentence for sentence, applies in sentences.items() if applies]
 
 
 def _describe_input(name: str, config: Config | None) -> str:

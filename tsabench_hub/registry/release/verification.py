@@ -3,7 +3,6 @@
 import secrets
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
@@ -26,6 +25,7 @@ from tsabench_hub.support.arrow import column_array
 from tsabench_hub.support.cores import worker_count
 from tsabench_hub.support.errors import TsabenchError, examples
 from tsabench_hub.support.files import PathLike
+from tsabench_hub.support.threads import thread_pool
 
 
 @dataclass(frozen=True)
@@ -226,7 +226,7 @@ def _physics(found: Version, rows: int, seed: int, recipe: PathLike | None) -> s
             agree &= rows_agree(_arrays(stored), _arrays(fresh))
         return dict(zip(again["id"].to_pylist(), agree.tolist(), strict=True))
 
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(worker_count(None)) as pool:
+    with threadpool_limits(1, "blas"), thread_pool(worker_count(None)) as pool:
         same = {row: agrees for part in pool.map(run_again, chosen) for row, agrees in part.items()}
     wrong, total = [row for row in same if not same[row]], len(same)
     if len(wrong) > (1 - AGREEING_SHARE) * total:

@@ -36,6 +36,7 @@ class REGCA1(Follower):
     acceleration: float = parameter("-", "Factor for the solver of PSS/E, not used")
 
     offers = ("ip_command", "iq_command", "p_elec", "q_elec")
+    is_converter = True
     checked_against = "PSS/E traces"
 
     @property

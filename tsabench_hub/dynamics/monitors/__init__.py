@@ -1,0 +1,1 @@
+"""What is measured while a run goes on, and the rules that stop it."""

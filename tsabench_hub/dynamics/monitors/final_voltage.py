@@ -1,0 +1,30 @@
+"""The lowest bus voltage at the end of a run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsabench_hub.dynamics.engine.system import System
+from tsabench_hub.dynamics.engine.tracer import Trace, assign, each
+from tsabench_hub.dynamics.monitors.monitor import Monitor, Readings, squared_voltage
+from tsabench_hub.support.arrays import Array
+
+
+@dataclass(frozen=True)
+class FinalVoltage(Monitor):
+    """`final_min_voltage_pu`: the lowest voltage of any connected bus in the last second."""
+
+    whole_network = True
+    series = ("lowest",)
+
+    def traces(self, system: System) -> list[Trace]:
+        return [assign({"lowest": np.inf}), *each(range(len(system.grid.buses.number)), _include)]
+
+    def read(self, system: System, seen: Readings) -> dict[str, Array]:
+        last_second = seen.steps[:, None] - 1 - np.arange(round(1 / seen.step_s) + 1)
+        squares = np.take_along_axis(seen.series["lowest"], last_second.clip(0), axis=1)
+        return {"final_min_voltage_pu": np.sqrt(squares.min(axis=1))}
+
+
+def _include(memory: Trace, bus: int) -> None:
+    memory["lowest"] = np.minimum(memory["lowest"], squared_voltage(memory, bus))
