@@ -34,15 +34,18 @@ def with_scikit_learn(p: np.ndarray, answers: Answers) -> tuple[float, float]:
 def main() -> None:
     """Predictions of a made-up model, on the flagship's 24,000 test rows."""
     answers, random = read_answers(locate(DATASET), "snapshot"), np.random.default_rng(0)
+    status = answers.tasks["status"]
     ids, margin_s = answers.columns["id"], answers.columns["margin_s"]
     p = (0.5 - margin_s + random.normal(0, 0.02, len(ids))).clip(0, 1)
     found: list[tuple[float, float]] = []
     with threadpool_limits(1):
         theirs_s = seconds(lambda: found.append(with_scikit_learn(p, answers)))
         ours_s = float(
-            np.median([seconds(lambda: score_task("status", p, answers)) for _ in range(5)])
+            np.median([seconds(lambda: score_task(status, p, answers)) for _ in range(5)])
         )
-    assert np.allclose(found[0], score_task("status", p, answers).interval, atol=0.001)
+    ours = score_task(status, p, answers)
+    assert ours is not None
+    assert np.allclose(found[0], ours.interval, atol=0.001)
     report("All status metrics with 1,000 draws", ours_s, "scikit-learn", theirs_s, 50)
 
     with tempfile.TemporaryDirectory() as name:
@@ -56,7 +59,7 @@ def main() -> None:
             )
             changes = {
                 "submission": submission,
-                "tasks": {"status": score_task("status", noisier, answers)},
+                "tasks": {"status": score_task(status, noisier, answers)},
             }
             result.named(f"entry {k}").model_copy(update=changes).save(
                 folder / "results" / f"{k}.json"

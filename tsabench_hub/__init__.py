@@ -31,7 +31,8 @@ if TYPE_CHECKING:
     from tsabench_hub.dynamics.monitors.monitor import Monitor as Monitor
     from tsabench_hub.grid.load import load_grid as load_grid
     from tsabench_hub.grid.network import Grid as Grid
-    from tsabench_hub.learning.export import export_onnx as export_onnx
+    from tsabench_hub.learning.outputs import Output as Output
+    from tsabench_hub.learning.problem import Problem as Problem
     from tsabench_hub.learning.pruning import prune as prune
     from tsabench_hub.learning.significance import sample_significance as sample_significance
     from tsabench_hub.learning.stability import stability_score as stability_score
@@ -42,7 +43,14 @@ if TYPE_CHECKING:
     from tsabench_hub.registry.loader import load_graph as load_graph
     from tsabench_hub.registry.release.verification import verify as verify
     from tsabench_hub.scoring.harness import score as score
+    from tsabench_hub.scoring.metrics import Metric as Metric
+    from tsabench_hub.scoring.metrics import Tolerance as Tolerance
     from tsabench_hub.scoring.results.entry import submit as submit
+    from tsabench_hub.scoring.results.result import Result as Result
+    from tsabench_hub.scoring.results.result import TaskResult as TaskResult
+    from tsabench_hub.scoring.submissions.export import export_onnx as export_onnx
+    from tsabench_hub.scoring.submissions.sandbox import Limits as Limits
+    from tsabench_hub.scoring.tasks.task import Task as Task
     from tsabench_hub.signals.angles import augment as augment
     from tsabench_hub.signals.decomposition import vmd as vmd
     from tsabench_hub.signals.mmd import mmd_test as mmd_test
@@ -59,19 +67,27 @@ _MODULES = {
     "Event": "dynamics.events.event",
     "Fault": "dynamics.events.fault",
     "Grid": "grid.network",
+    "Limits": "scoring.submissions.sandbox",
     "LoadStep": "dynamics.events.load_step",
+    "Metric": "scoring.metrics",
     "Mode": "dynamics.analysis.modes",
     "Monitor": "dynamics.monitors.monitor",
     "Open": "dynamics.events.breaker",
+    "Output": "learning.outputs",
+    "Problem": "learning.problem",
+    "Result": "scoring.results.result",
     "Run": "dynamics.analysis.records",
     "Screened": "dynamics.analysis.records",
     "SetPointStep": "dynamics.events.set_point_step",
+    "Task": "scoring.tasks.task",
+    "TaskResult": "scoring.results.result",
+    "Tolerance": "scoring.metrics",
     "TripUnit": "dynamics.events.unit_trip",
     "TsabenchError": "support.errors",
     "augment": "signals.angles",
     "build": "registry.build.builder",
     "critical_clearing_time": "dynamics.analysis.cct",
-    "export_onnx": "learning.export",
+    "export_onnx": "scoring.submissions.export",
     "find_modes": "dynamics.analysis.modes",
     "list_datasets": "registry.catalogue",
     "load_dataset": "registry.loader",

@@ -14,7 +14,7 @@ from tsabench_hub.registry.locator import open_folder
 from tsabench_hub.registry.release.identity import agreement
 from tsabench_hub.registry.release.references import reference_manifest
 from tsabench_hub.registry.release.versions import changed_keys
-from tsabench_hub.scoring.baselines import shipped_baselines
+from tsabench_hub.scoring.baselines import is_current
 from tsabench_hub.scoring.results.folders import package_results, read_results
 from tsabench_hub.scoring.results.ranks import make_boards
 from tsabench_hub.support.files import sha256
@@ -68,9 +68,7 @@ def test_the_committed_results_are_current_and_the_flagship_board_separates_them
     results = read_results(package_results())
     for result in results.values():
         if result.submission.kind == "baseline":
-            assert result.submission.sha256 == sha256(
-                shipped_baselines()[result.submission.location]
-            )
+            assert is_current(result)
     flagship = make_boards(results)[0]
     assert flagship.slug == "tsa-ieee39-v1-snapshot-status"
     assert len({row.rank for row in flagship.rows}) >= 4

@@ -19,7 +19,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from support import ROOT, SPARE, cli, cli_error, cli_json, write_recipe
 
 import tsabench_hub as tsa
-from tsabench_hub.scoring.baselines import shipped_baselines
+from tsabench_hub.scoring.baselines import shipped_baselines, source_pin
 from tsabench_hub.scoring.results.result import Entrant, Result
 
 ENTRY = ["--dataset", "tiny", "--authors", "A lab"]
@@ -57,7 +57,7 @@ def test_a_model_at_a_url_is_submitted_and_checked(model, url):
         True,
     )
     assert str(model.parent) not in path.read_text()
-    assert "every figure holds" in cli("check", path).stdout
+    assert "All scores were reproduced" in cli("check", path).stdout
     path.write_text(path.read_text().replace("logistic.onnx", "gone.onnx"))
     assert "cannot be fetched: HTTP Error 404" in cli_error("check", path)
     assert cli("check", path, "--file", model).exit_code == 0
@@ -104,7 +104,7 @@ def test_a_failing_result_hides_neither_the_good_nor_the_bad_after_it(model):
     Result.read(first).model_copy(update={"digest": "0" * 64}).save(first)
     last.write_text("{")
     done = cli("check", first, good, last)
-    assert (done.exit_code, done.stdout) == (2, f"{good}: every figure holds.\n")
+    assert (done.exit_code, done.stdout) == (2, f"{good}: All scores were reproduced.\n")
     count, *problems = done.stderr.splitlines()
     assert count == "Error: 2 of 3 results failed."
     assert [problem.partition(".json")[0] + ".json" for problem in problems] == [
@@ -251,7 +251,7 @@ def test_the_workflow_checks_what_a_pull_request_adds_and_has_no_rights(model, u
 
     commit_and_check()
     path = submit(model, "m", "--url", url)
-    assert "every figure holds" in commit_and_check().stdout
+    assert "All scores were reproduced" in commit_and_check().stdout
     path.write_text(path.read_text().replace('"brier": 0.', '"brier": 0.0'))
     assert commit_and_check().returncode == 2
     submit(model, "n", "--url", url)
@@ -264,3 +264,36 @@ def test_the_workflow_checks_what_a_pull_request_adds_and_has_no_rights(model, u
         {"contents": "read"},
     )
     assert "${{" not in text
+
+
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("p.xlsx", lambda table, path: table.to_excel(path, index=False)),
+        ("p.pq", lambda table, path: table.to_parquet(path)),
+        ("p.txt", lambda table, path: table.to_csv(path, sep="\t", encoding="utf-16")),
+    ],
+)
+def test_any_kind_of_table_is_checked_from_an_address_without_an_ending(
+    predictions, model, url, name, save
+):
+    save(predictions.round(6), Path(name))
+    shutil.copy(name, model.with_name("prédictions"))
+    path = submit(name, "p", "--url", url.replace(model.name, "prédictions?download=1"))
+    assert Result.read(path).tasks == tsa.score(predictions.round(6), "tiny").tasks
+    assert cli("check", path).exit_code == 0
+
+
+def test_a_baselines_result_pins_the_code_that_it_imports(monkeypatch):
+    (path,) = cli_json("baselines", "logistic", "--dataset", "tiny", "--config", "snapshot")
+    pruned, read = shipped_baselines()["cnn_pruned"], Path.read_bytes
+    pin = source_pin(pruned)
+
+    def edit(name):
+        monkeypatch.setattr(Path, "read_bytes", lambda p: read(p) + b"#" * (p.name == name))
+
+    for name, counts in (("cnn.py", True), ("networks.py", True), ("progress.py", False)):
+        edit(name)
+        assert (source_pin(pruned) != pin) == counts
+    edit("problem.py")
+    assert "the baseline's code has changed since" in cli_error("check", path)

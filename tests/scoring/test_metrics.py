@@ -1,11 +1,14 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
-from tsabench_hub.scoring import metrics
+from tsabench_hub import Task
 from tsabench_hub.scoring.bootstrap import class_means, interval, times_beaten
+from tsabench_hub.scoring.tasks.status import accuracy_by_band, status_metrics
 
 
 @given(st.integers(0, 10**6), st.integers(4, 400), st.sampled_from([1, 2, 8]))
@@ -16,7 +19,7 @@ def test_status_metrics_agree_with_scikit_learn(seed, rows, decimals):
     called = p >= 0.5
     (_, false_alarms), (missed, _) = sk.confusion_matrix(labels, called, normalize="true")
     false_rates, recalls, _ = sk.roc_curve(labels, p, drop_intermediate=False)
-    assert metrics.status_metrics(p, labels) == pytest.approx(
+    assert status_metrics(p, labels) == pytest.approx(
         {
             "balanced_accuracy": sk.balanced_accuracy_score(labels, called),
             "accuracy": sk.accuracy_score(labels, called),
@@ -34,19 +37,22 @@ def test_status_metrics_agree_with_scikit_learn(seed, rows, decimals):
 @given(st.integers(0, 10**6))
 def test_regression_metrics_agree_with_scikit_learn(seed):
     truth, predicted = np.random.default_rng(seed).normal(0.05, 0.05, (2, 100))
+    manifest = SimpleNamespace(recipe={"small_signal": {"damping_limit": 0.05}})
+    margin, damping = (Task.named(name)(manifest, "") for name in ("margin", "damping"))
+    rows = {"margin_s": truth, "damping_ratio": truth, "cct_status": np.full(100, "ok")}
     error = sk.mean_absolute_error(truth, predicted)
-    assert metrics.margin_metrics(predicted, truth) == pytest.approx(
-        {"mae_ms": 1000 * error, "too_hopeful_rate": np.mean(predicted > truth + 0.02)}
-    )
+    assert margin.row_scores(predicted, rows).mean() == pytest.approx(1000 * error)
+    assert damping.row_scores(predicted, rows).mean() == pytest.approx(100 * error)
+    assert margin.metrics(predicted, rows) == {
+        "too_hopeful_rate": np.mean(predicted > truth + 0.02)
+    }
     missed = 1 - sk.recall_score(truth < 0.05, predicted < 0.05)
-    assert metrics.damping_metrics(predicted, truth, 0.05) == pytest.approx(
-        {"mae_points": 100 * error, "wrongly_above_rate": missed}
-    )
+    assert damping.metrics(predicted, rows) == pytest.approx({"wrongly_above_rate": missed})
 
 
 def test_accuracy_by_band_leaves_out_rows_without_a_value():
     correct, values = np.array([True, False, True, False, False]), np.array([0, 4, 5, np.nan, 99])
-    found = metrics.accuracy_by_band(correct, values, [0, 5, 20, 50], "ms")
+    found = accuracy_by_band(correct, values, [0, 5, 20, 50], "ms")
     assert found == {"0 to 5 ms": 0.5, "5 to 20 ms": 1, "20 to 50 ms": None, "over 50 ms": 0}
 
 

@@ -11,7 +11,6 @@ from sklearn.metrics import balanced_accuracy_score
 from support import cli, cli_error, cli_json, x_of
 
 import tsabench_hub as tsa
-from tsabench_hub.scoring.submissions.sandbox import Limits
 
 
 def test_a_predictions_file_is_scored_on_each_split_and_averaged(tmp_path, truth, predictions):
@@ -167,8 +166,14 @@ ENDLESS = """
         ),
         ({"body": ENDLESS % "mine.Hidden(v)"}, "custom operators are not allowed: mine::Hidden"),
         ({"body": SIGMOID, "x": "float[1, 36] x"}, "batch size is fixed at 1"),
-        ({"body": SIGMOID, "x": "float[N, 36, 5] x"}, r"takes rows of the shape \[36, 5\]"),
-        ({"body": SIGMOID, "x": "float[N, 36] x, float[N] label"}, "one float32 input"),
+        (
+            {"body": SIGMOID, "x": "float[N, 36, 5] x"},
+            r"takes rows of the shape x \[36, 5\].*--config: series",
+        ),
+        (
+            {"body": SIGMOID, "x": "float[N, 36] x, float[N] label"},
+            r"may have only the inputs 'x' \(float32\)",
+        ),
         ({"body": "p = Sigmoid(mean)", "output": "p"}, "Did you mean 'p_unstable'"),
         (
             {"body": "damping_ratio = Abs(mean)", "output": "damping_ratio"},
@@ -198,10 +203,10 @@ def test_external_data_other_files_and_oversize_are_refused(tmp_path, tiny):
 @pytest.mark.parametrize(
     ("step", "limits", "message"),
     [
-        ("Sigmoid(v)", Limits(time_s=2), "stopped at the time limit of 2 s"),
+        ("Sigmoid(v)", tsa.Limits(time_s=2), "stopped at the time limit of 2 s"),
         (
             "Concat <axis = 0> (v, v)",
-            Limits(memory_mb=400),
+            tsa.Limits(memory_mb=400),
             "stopped at the memory limit of 400 MB",
         ),
     ],
@@ -220,3 +225,34 @@ def test_the_latex_table_escapes_names(tmp_path, predictions):
     ).stdout
     assert r"\caption{50\%\_a\&b on tiny" in printed
     assert (printed.count(r"\begin{tabular}"), printed.count(r"test\_boundary &")) == (2, 2)
+
+
+def with_function(path, domain, name):
+    imports = f'opset_import: ["" : 13, "{domain}" : 1]' if domain else 'opset_import: ["" : 9]'
+    text = f"""<ir_version: 9, {imports}> model (float[N, 36] x) => (float[N] p_unstable) {{
+        mean = ReduceMean <axes = [1], keepdims = 0> (x)
+        inner = {f"{domain}.{name}".lstrip(".")}(mean)
+        p_unstable = Sigmoid(inner)
+    }}
+    <domain: "{domain}", {imports}> {name} (a) => (b) {{ b = Neg(a) }}"""
+    onnx.save(onnx.parser.parse_model(text), path)
+    return path
+
+
+def test_a_local_function_cannot_stand_for_an_operator_of_the_runtime(tmp_path, tiny):
+    for domain, name in (("com.microsoft", "Gelu"), ("", "Scale")):
+        with pytest.raises(tsa.TsabenchError, match=f"not allowed: {domain}::{name}"):
+            tsa.score(with_function(tmp_path / "m.onnx", domain, name), "tiny")
+    own = tsa.score(with_function(tmp_path / "m.onnx", "mine", "Gelu"), "tiny")
+    assert own.score == tsa.score(lambda x: x.mean(axis=1) <= 0, "tiny").score
+
+
+def test_every_domain_of_the_runtime_is_closed_to_local_functions(tmp_path):
+    from onnxruntime.capi import _pybind_state as runtime
+
+    from tsabench_hub.scoring.submissions.onnx_child import _check_contents
+
+    operators = [*runtime.get_all_operator_schema(), *runtime.get_all_opkernel_def()]
+    for domain in {operator.domain for operator in operators}:
+        with pytest.raises(tsa.TsabenchError, match="custom operators"):
+            _check_contents(with_function(tmp_path / "m.onnx", domain, "Own").read_bytes())

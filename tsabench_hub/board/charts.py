@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsabench_hub.board.view import Line
-from tsabench_hub.scoring.tasks.task import Task
+from tsabench_hub.scoring.metrics import Metric
 
 WIDTH, HEIGHT = 560, 360
 LEFT, RIGHT, TOP, BOTTOM = 50, 544, 14, 316
@@ -16,15 +16,15 @@ _LETTER_WIDTH, _LINE_HEIGHT = 6.6, 13
 
 @dataclass(frozen=True)
 class Scale:
-    """From the worst figure, at 0, to the best, at 1."""
+    """From the worst score, at 0, to the best, at 1."""
 
     worst: float
     best: float
 
     @classmethod
-    def of(cls, values: list[float], task: Task) -> "Scale":
-        """A floor far below the rest would squeeze them together, so it is left off the scale."""
-        sign = 1 if task.higher_is_better else -1
+    def of(cls, values: list[float], metric: Metric) -> "Scale":
+        """A trivial baseline far below the rest would squeeze them together, so it is left off."""
+        sign = metric.sign
         merit = sign * np.array(values)
         best, middle = merit.max(), np.quantile(merit, 0.35)
         kept = merit[merit >= best - 4 * (best - middle)] if len(merit) > 4 else merit
@@ -58,13 +58,13 @@ class Scatter:
     below: list[str]
 
 
-def scatter(entries: list[Line], task: Task) -> Scatter | None:
+def scatter(entries: list[Line], metric: Metric) -> Scatter | None:
     """Score against latency, with better always upward. `entries` are best first."""
     timed = [(e, ms) for e in entries if (ms := e.row.result.submission.latency_ms) and e.row.rank]
     if len(timed) < 2:
         return None
-    scale = Scale.of([entry.row.figures.score for entry, _ in timed], task)
-    below = [e.row.result.entrant.name for e, _ in timed if not scale.covers(e.row.figures.score)]
+    scale = Scale.of([entry.row.scores.score for entry, _ in timed], metric)
+    below = [e.row.result.entrant.name for e, _ in timed if not scale.covers(e.row.scores.score)]
     timed = timed[: len(timed) - len(below)]
     low = math.floor(math.log10(min(ms for _, ms in timed)))
     high = max(math.ceil(math.log10(max(ms for _, ms in timed))), low + 1)
@@ -75,7 +75,7 @@ def scatter(entries: list[Line], task: Task) -> Scatter | None:
     def y_of(score: float) -> float:
         return round(BOTTOM - 14 - (BOTTOM - TOP - 28) * scale.position(score), 1)
 
-    places = [(x_of(ms), y_of(entry.row.figures.score)) for entry, ms in timed]
+    places = [(x_of(ms), y_of(entry.row.scores.score)) for entry, ms in timed]
     taken = [(x - 5, x + 5, y) for x, y in places]
     dots, fastest = [], math.inf
     for k, ((entry, ms), (x, y)) in enumerate(zip(timed, places, strict=True)):
@@ -91,7 +91,7 @@ def scatter(entries: list[Line], task: Task) -> Scatter | None:
     return Scatter(
         dots,
         [(x_of(10.0**power), f"{10.0**power:g}") for power in range(low, high + 1)],
-        [(y_of(level), task.show(level).rstrip("0").rstrip(".")) for level in levels.tolist()],
+        [(y_of(level), f"{float(metric.show(level)):g}") for level in levels.tolist()],
         below,
     )
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from tsabench_hub.board import charts, text, view
 from tsabench_hub.scoring.results.ranks import Board
 from tsabench_hub.scoring.results.rounds import Round
-from tsabench_hub.scoring.tasks.task import TASKS
 from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.support.files import PathLike, write_text
 from tsabench_hub.support.templates import templates
@@ -20,13 +19,12 @@ _MARKED_WITHIN_BYTES = 500
 
 def render_site(boards: list[Board], rounds: dict[str, Round]) -> dict[str, str]:
     """The site's files, by name."""
-    environment = templates("tsabench_hub.board", percent=text.percent)
+    environment = templates("tsabench_hub.board")
     folder = resources.files("tsabench_hub.board") / "templates"
     style, script = ((folder / name).read_text("utf-8") for name in ("site.css", "site.js"))
     page = environment.get_template("site.html").render(
         boards=boards,
         rounds=rounds,
-        tasks=TASKS,
         view=view,
         charts=charts,
         rank_rule=text.RANK_RULE,

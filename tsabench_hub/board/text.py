@@ -4,11 +4,12 @@ import csv
 import io
 import re
 
-from tsabench_hub.board.view import BOUNDARY, lines, question, split_names
+from tsabench_hub.board.view import BOUNDARY, lines, split_names
+from tsabench_hub.scoring.metrics import Wording
 from tsabench_hub.scoring.results.ranks import Board, Standing
 from tsabench_hub.scoring.results.result import Result
 from tsabench_hub.scoring.results.rounds import Round
-from tsabench_hub.scoring.tasks.task import TASKS, TaskName
+from tsabench_hub.scoring.tasks.task import Task
 from tsabench_hub.support.markup import markdown_text, printable, spreadsheet_text
 
 NOTICE = "`tsabench leaderboard` writes this page."
@@ -22,31 +23,29 @@ _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasci
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 
 
-def percent(value: float | None) -> str:
-    """A rate in percent, without its sign."""
-    return "-" if value is None else f"{100 * value:.1f}"
-
-
 def cells(board: Board, track: str, rounds: dict[str, Round]) -> list[list[str]]:
     """A track's table as plain text, header first."""
-    task, entries = TASKS[board.task], lines(board, track, rounds)
-    table = [["Rank", "Entry", f"{task.title}, {task.unit}", "95% interval", "Boundary"]]
-    table[0] += [f"{task.aside_title}, %", "Latency, ms", "Drop"]
+    metric, entries = board.wording.metric, lines(board, track, rounds)
+    table = [["Rank", "Entry", metric.heading, "95% interval", "Boundary"]]
+    table[0] += [*(other.heading for other, _ in entries[0].beside), "Latency, ms", "Drop"]
     for line in entries:
         row, latency = line.row, line.row.result.submission.latency_ms
         table.append(
             [
                 str(row.rank or "self-reported"),
                 row.result.entrant.name,
-                task.show(row.figures.score),
-                " to ".join(map(task.show, row.figures.interval)),
-                task.show(line.boundary),
-                percent(line.aside),
+                metric.show(row.scores.score),
+                " to ".join(map(metric.show, row.scores.interval)),
+                metric.show(line.boundary),
+                *(other.show(value) for other, value in line.beside),
                 "-" if latency is None else f"{latency:.2g}",
                 line.drop_text,
             ]
         )
-    hidden = {4: BOUNDARY not in split_names(board), 7: {e.drop_text for e in entries} == {"-"}}
+    hidden = {
+        4: BOUNDARY not in split_names(board),
+        len(table[0]) - 1: {line.drop_text for line in entries} == {"-"},
+    }
     return [[cell for k, cell in enumerate(row) if not hidden.get(k)] for row in table]
 
 
@@ -55,7 +54,7 @@ def markdown_table(table: list[list[str]]) -> str:
     header, *rows = table
     rule = ["---" if title == "Entry" else "--:" for title in header]
     body = [[rank, markdown_text(name), *rest] for rank, name, *rest in rows]
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *body))
+    return "".join(f"| {' | '.join(row)} |\n" for row in (map(markdown_text, header), rule, *body))
 
 
 def markdown(boards: list[Board], rounds: dict[str, Round]) -> str:
@@ -64,7 +63,7 @@ def markdown(boards: list[Board], rounds: dict[str, Round]) -> str:
     for board in boards:
         parts.append(
             f"## `{board.dataset}` v{board.major}, `{board.config}`: {board.task}\n\n"
-            f"{question(board)}\n"
+            f"{markdown_text(board.wording.question)}\n"
         )
         for track in board.tracks:
             parts += [f"{track.capitalize()} track:\n", markdown_table(cells(board, track, rounds))]
@@ -73,18 +72,11 @@ def markdown(boards: list[Board], rounds: dict[str, Round]) -> str:
 
 def csv_text(board: Board, rounds: dict[str, Round]) -> str:
     """Both tracks of a board, with full precision."""
-    task, out = TASKS[board.task], io.StringIO()
+    out, wording = io.StringIO(), board.wording
     writer = csv.writer(out, lineterminator="\n")
-    figures = [
-        task.metric,
-        "low",
-        "high",
-        *split_names(board),
-        task.aside,
-        "latency_ms",
-        "round_drop",
-    ]
-    writer.writerow([*CSV_TITLES, *figures])
+    titles = [wording.metric.name, "low", "high", *split_names(board)]
+    titles += [*(other.name for other in wording.shown[:1]), "latency_ms", "round_drop"]
+    writer.writerow([*CSV_TITLES, *titles])
     for track in board.tracks:
         for line in lines(board, track, rounds):
             row, result = line.row, line.row.result
@@ -92,10 +84,10 @@ def csv_text(board: Board, rounds: dict[str, Round]) -> str:
                 spreadsheet_text(text) for text in (result.entrant.name, result.entrant.authors)
             ]
             numbers = [
-                row.figures.score,
-                *row.figures.interval,
+                row.scores.score,
+                *row.scores.interval,
                 *line.by_split.values(),
-                line.aside,
+                *(value for _, value in line.beside),
             ]
             numbers += [result.submission.latency_ms, line.drop]
             rounded = [None if number is None else round(number, 6) for number in numbers]
@@ -103,57 +95,54 @@ def csv_text(board: Board, rounds: dict[str, Round]) -> str:
     return out.getvalue()
 
 
-def result_cells(result: Result, name: TaskName) -> list[list[str]]:
+def result_cells(result: Result, name: str) -> list[list[str]]:
     """One task of a result by split, as plain text, header first and mean last."""
-    task, figures = TASKS[name], result.tasks[name]
-    rates = {task.aside: task.aside_title}
-    if name == "status":
-        rates |= {"false_alarm_rate": "False alarms", "auroc": "AUROC"}
-    table = [
-        [
-            "Split",
-            f"{task.title}, {task.unit}",
-            "95% interval",
-            *(f"{t}, %" for t in rates.values()),
-        ]
-    ]
-    mean = {key: figures.mean(key) for key in (task.metric, *rates)}
-    mean["low"], mean["high"] = figures.interval
-    for split, found in (figures.splits | {"mean": mean}).items():
-        ends = " to ".join(task.show(found[end]) for end in ("low", "high"))
-        table.append(
-            [split, task.show(found[task.metric]), ends, *(percent(found[k]) for k in rates)]
-        )
+    wording, scores = _wording(result, name), result.tasks[name]
+    metric = wording.metric
+    table = [["Split", metric.heading, "95% interval", *(m.heading for m in wording.shown)]]
+    mean = scores.means | dict(zip(("low", "high"), scores.interval, strict=True))
+    for split, found in (scores.splits | {"mean": mean}).items():
+        ends = " to ".join(metric.show(found[end]) for end in ("low", "high"))
+        others = (other.show(found.get(other.name)) for other in wording.shown)
+        table.append([split, metric.show(found[metric.name]), ends, *others])
     return table
 
 
-def verdict(result: Result, name: TaskName, place: Standing | None) -> list[str]:
+def verdict(result: Result, name: str, place: Standing | None) -> list[str]:
     """Where a result would rank, and where it is weak."""
-    task, figures = TASKS[name], result.tasks[name]
-    own = {split: found[task.metric] or 0.0 for split, found in figures.splits.items()}
+    wording, scores = _wording(result, name), result.tasks[name]
+    metric, banded = wording.metric, wording.breakdown
+    own = {split: found[metric.name] or 0.0 for split, found in scores.splits.items()}
     said = ["There is no verified entry on this board and track to compare it with."]
     if place:
         leader = place.leader.tasks[name]
         said = [
             f"It would rank {place.rank} of {place.entries} on the {result.entrant.track} track. "
-            f"{place.leader.entrant.name} leads, with {task.show(leader.score)} {task.unit}."
+            f"{place.leader.entrant.name} leads, with {metric.in_words(leader.score)}."
         ]
-        gaps = {s: task.drop(leader.splits[s][task.metric] or 0.0, own[s]) or 0.0 for s in own}
+        theirs = {s: found.get(metric.name) or 0.0 for s, found in leader.splits.items()}
+        gaps = {s: metric.drop(theirs[s], own[s]) or 0.0 for s in own if s in theirs}
         if len(gaps) > 1 and max(gaps.values()) > 0:
             split = max(gaps, key=lambda s: gaps[s])
             said.append(
-                f"It is furthest behind that entry on {split}, by {task.show(gaps[split])}."
+                f"It is furthest behind that entry on {split}, by {metric.show(gaps[split])}."
             )
-    if (figures.mean("auroc") or 0.5) < 0.4:
-        said.append("It is worse than chance. Is p_unstable the probability of the wrong class?")
+    said += Task.named(name).advice(scores.means)
     if len(own) > 1:
-        weakest = (min if task.higher_is_better else max)(own, key=lambda split: own[split])
-        said.append(f"Weakest split: {weakest}, at {task.show(own[weakest])} {task.unit}.")
-    for title, bands in figures.breakdowns.items():
+        weakest = min(own, key=lambda split: metric.sign * own[split])
+        said.append(f"Weakest split: {weakest}, at {metric.in_words(own[weakest])}.")
+    for title, bands in scores.breakdowns.items():
         if known := {band: value for band, value in bands.items() if value is not None}:
-            band = min(known, key=lambda key: known[key])
-            said.append(f"Weakest by {title}: {band}, with {percent(known[band])}% of rows right.")
+            band = min(known, key=lambda key: banded.sign * known[key])
+            said.append(
+                f"{banded.title} by {title} is weakest for {band}, "
+                f"at {banded.in_words(known[band])}."
+            )
     return said
+
+
+def _wording(result: Result, name: str) -> Wording:
+    return result.wording(name) or Task.named(name).wording()
 
 
 def latex(result: Result) -> str:

@@ -3,27 +3,22 @@
 import shlex
 from dataclasses import dataclass
 
+from tsabench_hub.scoring.metrics import Metric
 from tsabench_hub.scoring.results.ranks import Board, Row
 from tsabench_hub.scoring.results.result import WEB_ADDRESS
 from tsabench_hub.scoring.results.rounds import Round
-from tsabench_hub.scoring.tasks.task import SELECTIONS, TASKS
 
 BOUNDARY = "test_boundary"
-QUESTIONS = {
-    ("tsa", "status"): "Will the grid keep synchronism after this fault?",
-    ("sssa", "status"): "Is the inter-area mode poorly damped?",
-    ("tsa", "margin"): "How much later could the fault have been cleared?",
-    ("sssa", "damping"): "What is the inter-area mode's damping ratio?",
-}
 
 
 @dataclass(frozen=True)
 class Line:
-    """One entry. Figures are in the task's own unit, and None where there is none."""
+    """One entry. Scores are in the task's own unit, and None where there is none."""
 
     row: Row
     by_split: dict[str, float | None]
-    aside: float | None
+    beside: list[tuple[Metric, float | None]]
+    """The metric that its task shows beside the score, if there is one."""
     drop: float | None
     """How much worse it scored in the latest fresh round."""
     drop_text: str
@@ -37,37 +32,23 @@ class Line:
 
 def split_names(board: Board) -> list[str]:
     """The board's test splits."""
-    return list(dict.fromkeys(split for row in board.rows for split in row.figures.splits))
-
-
-def question(board: Board) -> str:
-    """What a model on this board is asked."""
-    if board.task in SELECTIONS:
-        return (
-            f"Which {SELECTIONS[board.task]:.0%} of the training rows teach a fixed MLP the most?"
-        )
-    small_signal = board.task == "damping" or bool(
-        board.reference and board.reference.recipe["small_signal"]
-    )
-    if board.reference and board.reference.recipe["states"]:
-        return "Will the machine keep synchronism from this state?"
-    return QUESTIONS["sssa" if small_signal else "tsa", board.task]
+    return list(dict.fromkeys(split for row in board.rows for split in row.scores.splits))
 
 
 def lines(board: Board, track: str, rounds: dict[str, Round]) -> list[Line]:
     """A track's entries, best first."""
-    task, splits, found = TASKS[board.task], split_names(board), []
+    metric, splits, found = board.wording.metric, split_names(board), []
     for row in board.tracks[track]:
         held = rounds.get(row.result.digest)
         entry = held.entry_of(row.result) if held else None
-        drop = task.drop(row.figures.score, entry.fresh.get(board.task) if entry else None)
+        drop = metric.drop(row.scores.score, entry.fresh.get(board.task) if entry else None)
         found.append(
             Line(
                 row=row,
-                by_split={s: row.figures.splits.get(s, {}).get(task.metric) for s in splits},
-                aside=row.figures.mean(task.aside),
+                by_split={s: row.scores.splits.get(s, {}).get(metric.name) for s in splits},
+                beside=[(m, row.scores.mean(m.name)) for m in board.wording.shown[:1]],
                 drop=drop,
-                drop_text="not scored" if entry and entry.problem else task.show(drop),
+                drop_text="not scored" if entry and entry.problem else metric.show(drop),
                 command=_command(row),
             )
         )

@@ -23,6 +23,7 @@ from tsabench_hub.support.errors import unknown
 
 if TYPE_CHECKING:
     from tsabench_hub.scoring.results.ranks import Board
+    from tsabench_hub.scoring.results.rounds import Round
 
 _writable_results = click.option(
     "--results",
@@ -30,7 +31,7 @@ _writable_results = click.option(
     metavar="DIR",
     default="leaderboard",
     show_default=True,
-    help="The result files.",
+    help="The folder of result files.",
 )
 
 
@@ -38,10 +39,10 @@ _writable_results = click.option(
 @click.argument("file", type=FILE)
 @dataset_options
 @click.option("--name", required=True, help="The entry's name on the board.")
-@click.option("--authors", required=True, help="Who made it.")
-@click.option("--url", help="Where anyone can fetch this same file.")
+@click.option("--authors", required=True, help="The people or the group who made the model.")
+@click.option("--url", help="An address from which anyone can download this same file.")
 @track_option
-@click.option("--description", default="", help="One line on the method.")
+@click.option("--description", default="", help="One line that describes the method.")
 @click.option("--link", "links", multiple=True, metavar="URL", help="A paper or code. Up to five.")
 @_writable_results
 @json_option
@@ -73,7 +74,7 @@ def submit(file: Path, as_json: bool, **entry: Any) -> None:
 @device_option
 @json_option
 def check(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
-    """Score results again, and fail if a figure differs."""
+    """Score results again, and fail if a score differs."""
     from tsabench_hub.scoring.results.check import check_result
 
     problems = []
@@ -84,7 +85,7 @@ def check(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
             problems.append(str(error))
         else:
             if not as_json:
-                click.echo(f"{path}: every figure holds.")
+                click.echo(f"{path}: All scores were reproduced.")
     if problems:
         count = [f"{len(problems)} of {len(files)} results failed."] if len(files) > 1 else []
         raise tsa.TsabenchError("\n".join(count + problems))
@@ -92,7 +93,7 @@ def check(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
         print_json({"checked": files})
 
 
-def print_boards(boards: "list[Board]", rounds: Any, most: int = 10) -> None:
+def print_boards(boards: "list[Board]", rounds: "dict[str, Round]", most: int = 10) -> None:
     """Print the top of each board."""
     from tsabench_hub.board.text import cells
 
@@ -103,7 +104,9 @@ def print_boards(boards: "list[Board]", rounds: Any, most: int = 10) -> None:
 
 
 @click.command()
-@click.option("--dataset", metavar="NAME", help="Print its boards. The site has every dataset.")
+@click.option(
+    "--dataset", metavar="NAME", help="Print this dataset's boards. The site has them all."
+)
 @results_option
 @click.option(
     "--out",
@@ -116,7 +119,7 @@ def print_boards(boards: "list[Board]", rounds: Any, most: int = 10) -> None:
 @click.option(
     "--publish", "space", metavar="OWNER/NAME", help="Also put it on a static Hugging Face Space."
 )
-@click.option("--public", is_flag=True, help="Let anyone see that Space.")
+@click.option("--public", is_flag=True, help="Make that Space public.")
 @store_option
 @json_option
 def leaderboard(
@@ -154,7 +157,7 @@ def leaderboard(
                     "name": row.result.entrant.name,
                     "track": track,
                     "rank": row.rank,
-                    "score": row.figures.score,
+                    "score": row.scores.score,
                 }
                 for track, rows in board.tracks.items()
                 for row in rows
@@ -182,7 +185,7 @@ def fresh_round(
 ) -> None:
     """Score every verified model again, on fresh test rows."""
     from tsabench_hub.scoring.results.rounds import run_round
-    from tsabench_hub.scoring.tasks.task import TASKS
+    from tsabench_hub.scoring.tasks.task import Task
 
     held, path = run_round(
         dataset, secrets.randbits(48) if seed is None else seed, results, **options
@@ -190,11 +193,13 @@ def fresh_round(
     if as_json:
         print_json({"path": path, **held.model_dump()})
         return
+    metrics = {name: task.metric for name, task in Task.known().items()}
     rows = [
-        [entry.name, entry.config, name, *map(task.show, (public, fresh, task.drop(public, fresh)))]
+        [entry.name, entry.config, name, *map(m.show, (public, fresh, m.drop(public, fresh)))]
         for entry in held.entries
         for name, public in entry.public.items()
-        for task, fresh in [(TASKS[name], entry.fresh.get(name))]
+        if name in metrics
+        for m, fresh in [(metrics[name], entry.fresh.get(name))]
     ]
     title = f"Round {held.number} of {held.dataset}, seed {held.seed}"
     print_table(

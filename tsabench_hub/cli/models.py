@@ -24,14 +24,14 @@ results_option = click.option(
     "--results",
     type=FILE,
     metavar="DIR",
-    help="The result files. [default: the project's, and ./leaderboard]",
+    help="The folder of result files. [default: the project's, and ./leaderboard]",
 )
 track_option = click.option(
     "--track",
     type=click.Choice(["standard", "open"], case_sensitive=False),
     default="standard",
     show_default=True,
-    help="open, if the model saw anything but train and validation.",
+    help="Choose open if the model saw anything but the train and validation splits.",
 )
 
 
@@ -81,12 +81,12 @@ def train(
         return
     if hasattr(model, "iloc") != (out.suffix.lower() == ".csv"):
         raise tsa.TsabenchError(f"{out}: a model's file must end in .onnx, and a selection's .csv.")
-    if hasattr(model, "iloc"):
+    if hasattr(model, "to_dict") and hasattr(model, "iloc"):
         from tsabench_hub.userdata.writer import write_csv
 
         write_csv(out, model.to_dict("list"))
     else:
-        tsa.export_onnx(model, out, example)
+        baselines.export_model(model, out, example, found, config)
     if as_json:
         print_json({"path": out, "dataset": found.manifest.name, "config": config, "seed": seed})
     else:
@@ -111,7 +111,7 @@ def train(
     metavar="S",
     default=600,
     show_default=True,
-    help="For an ONNX model.",
+    help="How long an ONNX model may run.",
 )
 @click.option(
     "--memory-limit",
@@ -119,7 +119,7 @@ def train(
     metavar="MB",
     default=4000,
     show_default=True,
-    help="For an ONNX model.",
+    help="How much memory an ONNX model may use.",
 )
 @json_option
 def score(
@@ -136,8 +136,8 @@ def score(
 ) -> None:
     """Score predictions or an ONNX model, and show its rank.
 
-    A predictions file is CSV or Parquet, with id and p_unstable for every test row. A file with
-    the ids of 10%, 30% or 50% of the training rows enters the selection task.
+    A predictions file is a CSV, Excel or Parquet table, with id and p_unstable for every test row.
+    A file with the ids of 10%, 30% or 50% of the training rows enters the selection task.
     """
     from tsabench_hub.scoring.submissions.sandbox import Limits
 

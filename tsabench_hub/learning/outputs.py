@@ -1,14 +1,68 @@
 """What a model may return, and how that is read as named outputs. It needs no torch."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
+from tsabench_hub.learning.tensors import Shape, fits
 from tsabench_hub.support.arrays import Array, Floats
 from tsabench_hub.support.errors import TsabenchError, unknown
 
-OUTPUTS = ("p_unstable", "margin_s", "damping_ratio")
+_ROUNDING = 1e-6  # A float32 sum of probabilities can pass 1 in its last place.
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a model gives for a task: its name, its shape in one row, and its valid range."""
+
+    name: str
+    shape: Shape = ()
+    low: float = -1e6
+    high: float = 1e6
+    is_probability: bool = False
+
+    @classmethod
+    def probability(cls, name: str, shape: Shape = ()) -> Self:
+        """A single one may also be given as two class scores, or by a classifier."""
+        return cls(name, shape, 0, 1, is_probability=True)
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether it is the probability of one of two classes."""
+        return self.is_probability and not self.shape
+
+    def read(self, values: Floats) -> Floats | None:
+        """[row, *shape], or None if the values have another shape."""
+        if fits(values.shape[1:], self.shape):
+            return values
+        if not self.shape and values.shape[1:] == (1,):
+            return values[:, 0]
+        if self.is_binary and values.shape[1:] == (2,):
+            logistic = (1 + np.tanh((values[:, 1] - values[:, 0]) / 2)) / 2
+            return values[:, 1] if are_probabilities(values) else logistic
+        return None
+
+    def check(self, values: Floats, ids: Array) -> None:
+        """Refuse values that cannot be scored, with their count and the first examples."""
+        flat = values.reshape(len(values), -1)
+        hint = " (a logit needs a sigmoid)" if self.is_probability else ""
+        outside = (flat < self.low - _ROUNDING) | (flat > self.high + _ROUNDING)
+        for problem, wrong in (
+            ("missing, NaN or infinite", ~np.isfinite(flat)),
+            (f"outside {self.low:,.10g} to {self.high:,.10g}{hint}", outside),
+        ):
+            if len(rows := np.flatnonzero(wrong.any(axis=1))):
+                first = ", ".join(f"{ids[k]} ({flat[k][wrong[k]][0]:g})" for k in rows[:3])
+                raise TsabenchError(
+                    f"{self.name} is {problem} in {len(rows):,} rows. First: {first}."
+                )
+
+
+def names_of(outputs: Sequence[Output]) -> list[str]:
+    """Each name once. Tasks may share a name, and differ in its shape."""
+    return list(dict.fromkeys(output.name for output in outputs))
 
 
 def are_probabilities(scores: Array) -> bool:
@@ -16,46 +70,34 @@ def are_probabilities(scores: Array) -> bool:
     return bool((scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=1e-3))
 
 
-def named_outputs(returned: Any, rows: int, output: str = "p_unstable") -> dict[str, Floats]:
-    """A dict of outputs, one value a row of `output`, or two class scores a row."""
-    found = {}
-    for name, given in (returned if isinstance(returned, Mapping) else {output: returned}).items():
-        if name not in OUTPUTS:
-            raise unknown("output", str(name), OUTPUTS)
-        try:
-            values = np.asarray(given.detach().cpu() if hasattr(given, "detach") else given, float)
-        except (TypeError, ValueError):
-            raise TsabenchError(f"The model's {name} is not an array of numbers.") from None
-        if rows == 1:  # A squeeze() in the model takes the batch axis too.
-            values = values.reshape(1, -1)
-        if name == "p_unstable" and values.shape == (rows, 2):
-            logistic = (1 + np.tanh((values[:, 1] - values[:, 0]) / 2)) / 2
-            values = values[:, 1] if are_probabilities(values) else logistic
-        if values.shape not in ((rows,), (rows, 1)):
-            raise TsabenchError(
-                f"For {rows} rows, the model's {name} has the shape {list(values.shape)}. "
-                "It needs one value a row."
-            )
-        found[name] = values.reshape(rows)
-    if not found:
-        raise TsabenchError(f"The model gave no output. Return any of: {', '.join(OUTPUTS)}.")
-    return found
-
-
-def check_values(name: str, values: Floats, ids: Array) -> None:
-    """Refuse values that cannot be scored, with their count and the first examples."""
-    problems = {"missing, NaN or infinite": ~np.isfinite(values)}
-    if name == "p_unstable":
-        # A float32 sum of probabilities can pass 1 in its last place.
-        problems["outside 0 to 1 (a logit needs a sigmoid)"] = (values < -1e-6) | (
-            values > 1 + 1e-6
+def named_outputs(returned: object, rows: int, outputs: Sequence[Output]) -> dict[str, Floats]:
+    """What a model returned for some rows: a dict of `outputs`, or the values of the first."""
+    given = returned if isinstance(returned, Mapping) else {outputs[0].name: returned}
+    if not given:
+        raise TsabenchError(
+            f"The model gave no output. Return any of: {', '.join(names_of(outputs))}."
         )
-    else:
-        problems["beyond a million"] = np.abs(values) > 1e6
-    for problem, wrong in problems.items():
-        if count := int(wrong.sum()):
-            first = ", ".join(f"{ids[k]} ({values[k]:g})" for k in np.flatnonzero(wrong)[:3])
-            raise TsabenchError(f"{name} is {problem} in {count:,} rows. First: {first}.")
+    return {name: _read(name, values, rows, outputs) for name, values in given.items()}
+
+
+def _read(name: str, given: Any, rows: int, outputs: Sequence[Output]) -> Floats:
+    if not (named := [output for output in outputs if output.name == name]):
+        raise unknown("output", str(name), names_of(outputs))
+    try:
+        numbers = given.detach().cpu().double() if hasattr(given, "detach") else given
+        values = np.asarray(numbers, float)
+    except (TypeError, ValueError):
+        raise TsabenchError(f"The model's {name} is not an array of numbers.") from None
+    if rows == 1 and values.shape[:1] != (1,):  # A squeeze() in the model takes the batch axis too.
+        values = values[None]
+    for output in named if values.shape[:1] == (rows,) else ():
+        if (found := output.read(values)) is not None:
+            return found
+    needed = (f"the shape {[rows, *o.shape]}" if o.shape else "one value a row" for o in named)
+    raise TsabenchError(
+        f"For {rows} rows, the output {name} has the shape {list(values.shape)}. "
+        f"It needs {' or '.join(dict.fromkeys(needed))}."
+    )
 
 
 def from_damping(damping_ratio: Floats, limit: float) -> dict[str, Floats]:

@@ -2,17 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from torch import nn
 
 from tsabench_hub.learning.pruning import SELECTION_SHARES, kept_count, prune
+from tsabench_hub.learning.tensors import SOLE_INPUT
 from tsabench_hub.learning.training import brier, class_weights, cross_entropy, fit_network
 from tsabench_hub.support.arrays import Array, Ints
 from tsabench_hub.support.arrow import column_array
 from tsabench_hub.support.errors import TsabenchError
+
+if TYPE_CHECKING:
+    from datasets import Dataset
 
 
 class NotApplicableError(TsabenchError):
@@ -23,28 +27,23 @@ class NotApplicableError(TsabenchError):
 class Problem:
     """One config of a dataset, without its test splits."""
 
-    train: Any
-    validation: Any
+    train: "Dataset"
+    validation: "Dataset"
     graph: dict[str, Any]
     """As `load_graph` gives it."""
     kind: str
     """What `x` holds: `snapshot`, `series`, `angles` or `state`."""
+    target: str | None
+    """The column that the dataset's regression task estimates, such as `margin_s`."""
     recipe: dict[str, Any]
     seed: int
     device: str
-    load_augmented: Callable[[], Any]
-
-    @property
-    def target(self) -> str | None:
-        """The column of the dataset's second task: `margin_s`, `damping_ratio` or None."""
-        return next(
-            (c for c in ("damping_ratio", "margin_s") if c in self.train.column_names), None
-        )
+    load_augmented: Callable[[], "Dataset"]
 
     def arrays(self, *names: str) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
         """Whole columns of `train`, and the same of `validation`."""
 
-        def read(rows: Any) -> tuple[Array, ...]:
+        def read(rows: "Dataset") -> tuple[Array, ...]:
             table = rows.select_columns(list(names)).with_format("arrow")[:]
             return tuple(np.require(column_array(table[name]), requirements="W") for name in names)
 
@@ -80,7 +79,8 @@ class Problem:
 
     def fit_classifier(self, make: Callable[[Array], nn.Module], **options: Any) -> nn.Module:
         """Make a network from the training inputs, and train it on the labels by `fit_network`."""
-        train, validation = ((x, y, class_weights(y)) for x, y in self.arrays("x", "label"))
+        splits = self.arrays(SOLE_INPUT, "label")
+        train, validation = ((x, y, class_weights(y)) for x, y in splits)
         network = make(train[0])
         return fit_network(
             network, train, validation, cross_entropy, brier, device=self.device, **options

@@ -1,15 +1,25 @@
-"""The test rows of a dataset: their answers, and their inputs for a model."""
+"""The test rows of a dataset: their tasks, their answers, and their inputs for a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tsabench_hub.generate.schema import TARGETS
+from tsabench_hub.learning.outputs import Output
+from tsabench_hub.learning.tensors import SOLE_INPUT, Shape, Tensors
 from tsabench_hub.registry.locator import Version
+from tsabench_hub.registry.manifest import ConfigEntry, Manifest
+from tsabench_hub.scoring.tasks.task import Task, tasks_of
 from tsabench_hub.support.arrays import Array
 
-ANSWER_COLUMNS = ("id", "group", *TARGETS, "ssi", "time_to_instability_s")
+Reader = Callable[[str, Sequence[str]], dict[str, Array]]
+"""Gives the named columns of a split."""
+
+
+def input_shapes(config: ConfigEntry) -> dict[str, Shape]:
+    """The tensors that a model of this config is given, each with its shape in one row."""
+    return {SOLE_INPUT: tuple(config.shape)}
 
 
 @dataclass(frozen=True)
@@ -17,39 +27,45 @@ class Answers:
     """All test rows, one split after another."""
 
     name: str
+    tasks: dict[str, Task]
     splits: dict[str, slice]
     columns: dict[str, Array]
-    damping_limit: float | None
-    inputs: Callable[[], Array]
+    inputs: Callable[[], Tensors]
+    """They are read only if a model asks for them."""
 
     @classmethod
-    def of(
-        cls,
-        found: Version,
-        by_split: dict[str, dict[str, Array]],
-        inputs: Callable[[], Array],
-    ) -> "Answers":
-        ends = np.cumsum([0, *(len(columns["id"]) for columns in by_split.values())]).tolist()
-        names = next(iter(by_split.values()))
+    def of(cls, manifest: Manifest, config: str, offered: Sequence[str], read: Reader) -> "Answers":
+        """From rows that have the columns `offered`."""
+
+        def joined(names: Sequence[str]) -> tuple[dict[str, Array], list[int]]:
+            parts = [read(split, names) for split in manifest.test_splits]
+            whole = {name: np.concatenate([part[name] for part in parts]) for name in names}
+            return whole, np.cumsum([0, *(len(part[names[0]]) for part in parts)]).tolist()
+
+        tasks = tasks_of(manifest, config, offered)
+        asked = (c for task in tasks.values() for c in (task.target, *task.needs, *task.uses))
+        names = dict.fromkeys(c for c in ("id", "group", *TARGETS, *asked) if c in offered)
+        columns, ends = joined(list(names))
         return cls(
-            name=found.manifest.name,
-            splits=dict(zip(by_split, map(slice, ends, ends[1:]), strict=False)),
-            columns={
-                n: np.concatenate([columns[n] for columns in by_split.values()]) for n in names
-            },
-            damping_limit=(found.manifest.recipe["small_signal"] or {}).get("damping_limit"),
-            inputs=inputs,
+            name=manifest.name,
+            tasks=tasks,
+            splits=dict(zip(manifest.test_splits, map(slice, ends, ends[1:]), strict=False)),
+            columns=columns,
+            inputs=lambda: joined(list(input_shapes(manifest.configs[config])))[0],
         )
+
+    @property
+    def outputs(self) -> dict[str, Output]:
+        """By task, what a model gives to enter it."""
+        tasks = (task for task in self.tasks.values() if task.for_models)
+        return {task.name: task.expected_output(self.columns) for task in tasks}
 
 
 def read_answers(found: Version, config: str) -> Answers:
-    """The test splits as stored. Inputs are read only if a model asks for them."""
-    manifest, contents = found.manifest, found.contents
-    names = [name for name in ANSWER_COLUMNS if name in manifest.columns]
+    """The test splits as stored."""
     return Answers.of(
-        found,
-        {split: contents.read(split, names, config) for split in manifest.test_splits},
-        lambda: np.concatenate(
-            [contents.read(s, ["x"], config)["x"] for s in manifest.test_splits]
-        ),
+        found.manifest,
+        config,
+        found.manifest.columns,
+        lambda split, names: found.contents.read(split, names, config),
     )

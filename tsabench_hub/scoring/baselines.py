@@ -5,26 +5,34 @@ import runpy
 from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tsabench_hub.registry.loader import graph_of, load_version
 from tsabench_hub.registry.locator import Version
-from tsabench_hub.scoring.answers import Answers, read_answers
+from tsabench_hub.scoring.answers import Answers, input_shapes, read_answers
 from tsabench_hub.scoring.harness import score_on
 from tsabench_hub.scoring.results.result import Entrant, Result
+from tsabench_hub.scoring.tasks.task import tasks_of
 from tsabench_hub.support.errors import TsabenchError, unknown
 from tsabench_hub.support.files import existing_file, sha256
 from tsabench_hub.support.interruption import temporary_folder
+from tsabench_hub.support.sources import source_hash
 
 if TYPE_CHECKING:
+    from datasets import Dataset
+
     from tsabench_hub.learning.problem import Problem
 
 _AUTHORS = "TSABench Hub baseline"
+_PACKAGE = "tsabench_baselines"
+_PLUMBING = ("support", "userdata")
+# The hashes of two files in release 1.0.0 and now. Only the path of an import differs.
+_SAME_CODE = {("7c483e043ee75499", "3db91bbb6550fc37"), ("af8eafd75b57538d", "8dbe7f6cd8fb9155")}
 
 
 def shipped_baselines() -> dict[str, Path]:
     """Our baselines' files, by name."""
-    folder = Path(str(resources.files("tsabench_baselines")))
+    folder = Path(str(resources.files(_PACKAGE)))
     return {path.stem: path for path in sorted(folder.glob("[a-z]*.py"))}
 
 
@@ -40,7 +48,19 @@ def baseline_file(name: str) -> Path:
     return existing_file(name, 10) if name.lower().endswith(".py") else shipped_file(name)
 
 
-def load_baseline(path: Path) -> tuple[Callable[[Any], Any], str]:
+def source_pin(path: Path) -> str:
+    """One hash of a baseline's file and of all our code that it imports, except the plumbing."""
+    return source_hash(path, package=_PACKAGE, leave_out=_PLUMBING)
+
+
+def is_current(result: Result) -> bool:
+    """Whether a baseline's result pins its source as it is now. Release 1.0.0 pinned one file."""
+    path, pinned = shipped_file(result.submission.location), result.submission.sha256 or ""
+    own = sha256(path)
+    return pinned in (source_pin(path), own) or (pinned[:16], own[:16]) in _SAME_CODE
+
+
+def load_baseline(path: Path) -> tuple[Callable[["Problem"], object], str]:
     """The file's `fit` function, and the first line of its docstring."""
     names = runpy.run_path(str(path))
     if not callable(fit := names.get("fit")):
@@ -55,11 +75,14 @@ def problem_of(found: Version, config: str, seed: int, device: str) -> "Problem"
     from tsabench_hub.learning.problem import Problem
 
     recipe = found.manifest.recipe
+    tasks = tasks_of(found.manifest, config, found.manifest.columns).values()
+    estimated = (t.target for t in tasks if t.is_built_in() and t.output.name == t.target)
     return Problem(
         train=load_version(found, config, "train"),
         validation=load_version(found, config, "validation"),
         graph=graph_of(found, config),
         kind=recipe["configs"][config.removesuffix("_vmd")]["kind"],
+        target=next(estimated, None),
         recipe=recipe,
         seed=seed,
         device=device,
@@ -67,7 +90,9 @@ def problem_of(found: Version, config: str, seed: int, device: str) -> "Problem"
     )
 
 
-def train(path: Path, found: Version, config: str, seed: int, device: str) -> tuple[Any, Any]:
+def train(
+    path: Path, found: Version, config: str, seed: int, device: str
+) -> tuple[object, "Dataset"]:
     """The fitted model, and the validation split."""
     import torch
 
@@ -84,24 +109,30 @@ def train(path: Path, found: Version, config: str, seed: int, device: str) -> tu
         ) from None
 
 
+def export_model(
+    model: object, path: Path, example: "Dataset", found: Version, config: str
+) -> Path:
+    """Write a fitted model as ONNX, with the config's inputs."""
+    from tsabench_hub.scoring.submissions.export import export_onnx
+
+    return export_onnx(model, path, example, shapes=input_shapes(found.manifest.configs[config]))
+
+
 def score_baseline(
     name: str, found: Version, config: str, seed: int, device: str, answers: Answers | None = None
 ) -> Result:
     """Train one of our baselines and score it, through its ONNX form if it has one."""
-    from tsabench_hub.learning.export import NoOnnxFormError, export_onnx
+    from tsabench_hub.learning.conversion import NoOnnxFormError
 
     path = shipped_file(name)  # A result must never name a file to run.
     name = path.stem
     model, example = train(path, found, config, seed, device)
     with temporary_folder() as folder:
-        with contextlib.suppress(NoOnnxFormError):
-            model = (
-                model
-                if hasattr(model, "iloc")
-                else export_onnx(model, folder / "model.onnx", example)
-            )
+        if not hasattr(model, "iloc"):
+            with contextlib.suppress(NoOnnxFormError):
+                model = export_model(model, folder / "model.onnx", example, found, config)
         result = score_on(model, found, config, answers or read_answers(found, config))
-    source = {"kind": "baseline", "location": name, "sha256": sha256(path), "seed": seed}
+    source = {"kind": "baseline", "location": name, "sha256": source_pin(path), "seed": seed}
     return result.model_copy(
         update={
             "entrant": Entrant(name=name, authors=_AUTHORS, description=load_baseline(path)[1]),

@@ -9,23 +9,27 @@ from typing import Any
 import numpy as np
 
 import tsabench_hub
-from tsabench_hub.learning.adapters import predictor
-from tsabench_hub.learning.outputs import check_values
+from tsabench_hub.learning.adapters import InputMismatchError, adapted
+from tsabench_hub.learning.outputs import Output, names_of
+from tsabench_hub.learning.tensors import Tensors, batches, fits, shapes_in_words, take
 from tsabench_hub.registry.loader import open_version
 from tsabench_hub.registry.locator import Version
+from tsabench_hub.registry.manifest import Manifest
 from tsabench_hub.registry.release.references import board_digest
-from tsabench_hub.scoring.answers import Answers, read_answers
-from tsabench_hub.scoring.results.result import Entrant, Result, Submission
-from tsabench_hub.scoring.scores import score_task, tasks_of
+from tsabench_hub.scoring.answers import Answers, input_shapes, read_answers
+from tsabench_hub.scoring.results.result import Entrant, Result, Submission, TaskResult
+from tsabench_hub.scoring.scores import score_task
 from tsabench_hub.scoring.submissions.predictions import read_predictions
 from tsabench_hub.scoring.submissions.sandbox import Limits, run_onnx
-from tsabench_hub.scoring.submissions.selection import is_selection, read_selection, train_on
-from tsabench_hub.scoring.tasks.task import TASKS
-from tsabench_hub.support.arrays import Array, Floats
+from tsabench_hub.scoring.submissions.training_rows import is_selection, read_selection, train_on
+from tsabench_hub.scoring.tasks.task import model_outputs
+from tsabench_hub.support.arrays import Floats
 from tsabench_hub.support.errors import TsabenchError, located
 from tsabench_hub.support.files import PathLike, existing_file, sha256
 from tsabench_hub.support.markup import printable
+from tsabench_hub.support.progress import say
 from tsabench_hub.userdata.reader import as_table
+from tsabench_hub.userdata.sheet import WORKBOOKS
 
 _CODE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".pt2", ".ts", ".ckpt", ".py")
 _CODE_MARKS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"PK\x03\x04")
@@ -34,7 +38,7 @@ DEFAULT_LIMITS = Limits()
 
 
 def score(
-    model: Any,
+    model: object,
     dataset: PathLike,
     config: str | None = None,
     *,
@@ -47,8 +51,8 @@ def score(
     A table is a file, a data frame or a `datasets.Dataset`. It holds predictions for the test
     rows, or the ids of a selection of training rows.
 
-    A model sees `x` alone, with the rows of all test splits shuffled together. It enters each task
-    whose output it gives.
+    A model sees its inputs alone, with the rows of all test splits shuffled together. It enters
+    each task whose output it gives.
     """
     if isinstance(model, str | os.PathLike):
         file_kind(Path(model))  # Before a dataset is built for nothing.
@@ -58,24 +62,21 @@ def score(
 
 
 def score_on(
-    model: Any, found: Version, config: str, answers: Answers, limits: Limits = DEFAULT_LIMITS
+    model: object, found: Version, config: str, answers: Answers, limits: Limits = DEFAULT_LIMITS
 ) -> Result:
     """As `score`, on the given test rows."""
     path = Path(model) if isinstance(model, str | os.PathLike) else None
     is_table = hasattr(model, "iloc") or hasattr(model, "column_names")
     kind: Any = file_kind(path) if path else "predictions" if is_table else "python"
-    tasks = {TASKS[name].output: name for name in tasks_of(answers)}
     latency_ms = None
     if kind != "predictions":
-        outputs, latency_ms = _run_model(path or model, answers, list(tasks), limits)
-    elif not is_selection(table := as_table(model, ["id"]), answers):
-        outputs = read_predictions(table, answers.columns["id"], list(tasks))
-    else:
+        outputs, latency_ms = _run_model(path or model, found.manifest, config, answers, limits)
+        by_task = _entered(outputs, answers, path or "")
+    elif is_selection(table := as_table(model, ["id"]), answers):
         kind = "selection"
-    if kind == "selection":
-        by_task = train_on(read_selection(table, found), found, config, answers.inputs())
+        by_task = train_on(read_selection(table, found, answers), found, config, answers)
     else:
-        by_task = {task: outputs[output] for output, task in tasks.items() if output in outputs}
+        by_task = _entered(read_predictions(table, answers), answers, table.path)
     numbers = [*by_task.values(), *(c for c in answers.columns.values() if c.dtype != object)]
     name = path.stem if path else getattr(model, "__name__", type(model).__name__)
     return Result(
@@ -93,24 +94,55 @@ def score_on(
         digest=board_digest(found.manifest),
         package_version=tsabench_hub.__version__,
         scored_sha256=hashlib.sha256(b"".join(array.tobytes() for array in numbers)).hexdigest(),
-        tasks={task: score_task(task, values, answers) for task, values in by_task.items()},
+        tasks=_scored(by_task, answers),
     )
 
 
 def _run_model(
-    model: Any, answers: Answers, wanted: list[str], limits: Limits
+    model: object, manifest: Manifest, config: str, answers: Answers, limits: Limits
 ) -> tuple[dict[str, Floats], float]:
     """The outputs, in the order of the answers, and the latency."""
     order = np.random.default_rng(0).permutation(len(answers.columns["id"]))
-    x, is_file = answers.inputs()[order], isinstance(model, Path)
-    shuffled, latency_ms = run_onnx(model, x, limits) if is_file else _run_python(model, x)
-    outputs = {name: v[np.argsort(order)] for name, v in shuffled.items() if name in wanted}
-    with located(model if is_file else ""):
-        if not outputs:
-            raise TsabenchError(f"{answers.name} needs the output {' or '.join(wanted)}.")
-        for name, values in outputs.items():
-            check_values(name, values, answers.columns["id"])
-    return outputs, latency_ms
+    inputs, outputs = take(answers.inputs(), order), model_outputs(answers.outputs)
+    shapes = {name: input_shapes(entry) for name, entry in manifest.configs.items()}
+    try:
+        if isinstance(model, Path):
+            shuffled, latency_ms = run_onnx(model, inputs, shapes[config], outputs, limits)
+        else:
+            shuffled, latency_ms = _run_python(model, inputs, outputs)
+    except InputMismatchError as error:
+        others = [f"{c} ({shapes_in_words(s)})" for c, s in shapes.items() if s != shapes[config]]
+        if not others:
+            raise
+        raise InputMismatchError(
+            f"{error} It was scored on the config {config}. If it is for another, name that one "
+            f"with config= or --config: {', '.join(others)}."
+        ) from error.__cause__
+    return take(shuffled, np.argsort(order)), latency_ms
+
+
+def _entered(given: dict[str, Floats], answers: Answers, place: object) -> dict[str, Floats]:
+    """The checked output for each task whose name and shape it has."""
+    wanted, by_task = answers.outputs, {}
+    with located(place):
+        for task, output in wanted.items():
+            if output.name in given and fits(given[output.name].shape[1:], output.shape):
+                output.check(given[output.name], answers.columns["id"])
+                by_task[task] = given[output.name]
+        if not by_task:
+            names = " or ".join(names_of(list(wanted.values())))
+            raise TsabenchError(f"{answers.name} needs the output {names}.")
+    return by_task
+
+
+def _scored(by_task: dict[str, Floats], answers: Answers) -> dict[str, TaskResult]:
+    found = {name: score_task(answers.tasks[name], v, answers) for name, v in by_task.items()}
+    if empty := ", ".join(name for name, scores in found.items() if scores is None):
+        message = f"No test row of {answers.name} counts for the task {empty}, so it is not scored."
+        if not any(found.values()):
+            raise TsabenchError(message)
+        say(message)
+    return {name: scores for name, scores in found.items() if scores}
 
 
 def file_kind(path: Path) -> str:
@@ -118,7 +150,7 @@ def file_kind(path: Path) -> str:
     with existing_file(path, DEFAULT_LIMITS.file_mb).open("rb") as file:
         start = file.read(4)
     suffix = path.suffix.lower()
-    if suffix in _CODE_SUFFIXES or (start.startswith(_CODE_MARKS) and suffix != ".xlsx"):
+    if suffix in _CODE_SUFFIXES or (start.startswith(_CODE_MARKS) and suffix not in WORKBOOKS):
         raise TsabenchError(
             f"{path}: pickles, TorchScript and other saved programs can run any code, so they are "
             "never loaded. Write the model with tsabench_hub.export_onnx(model, 'model.onnx', "
@@ -127,13 +159,15 @@ def file_kind(path: Path) -> str:
     return "onnx" if suffix == ".onnx" else "predictions"
 
 
-def _run_python(model: Any, x: Array) -> tuple[dict[str, Floats], float]:
-    predict = predictor(model)
-    batches = [predict(rows.copy()) for rows in np.array_split(x, -(-len(x) // _BATCH))]
+def _run_python(
+    model: object, inputs: Tensors, outputs: list[Output]
+) -> tuple[dict[str, Floats], float]:
+    predict = adapted(model, outputs)
+    runs = [predict(batch) for batch in batches(inputs, _BATCH)]
     seconds = []
-    for k in range(min(_TIMED_ROWS, len(x))):
+    for row in batches(inputs, 1, _TIMED_ROWS):
         began = time.perf_counter()
-        predict(x[k : k + 1].copy())
+        predict(row)
         seconds.append(time.perf_counter() - began)
-    outputs = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
-    return outputs, 1000 * float(np.median(seconds))
+    found = {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
+    return found, 1000 * float(np.median(seconds))

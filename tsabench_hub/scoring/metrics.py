@@ -1,73 +1,110 @@
-"""Each task's metrics on one split. A rate with nothing to count is None."""
+"""What tasks describe their metrics with: wording, tolerances, and a few shared sums."""
 
-from itertools import pairwise
+from dataclasses import dataclass, field
+from typing import Annotated, Self
 
 import numpy as np
+from pydantic import Field
 
-from tsabench_hub.support.arrays import Array, Bools, Floats
+from tsabench_hub.scoring.storage import Line, Word
+from tsabench_hub.support.arrays import Array
 
-Metrics = dict[str, float | None]
-THRESHOLD = 0.5
-_HIGH_RECALL = 0.99
-_TOO_HOPEFUL_S = 0.02
+MetricValues = dict[str, float | None]
+"""By metric name. A rate with nothing to count is None."""
 
 
-def share(flags: Array) -> float | None:
+@dataclass(frozen=True)
+class Tolerance:
+    """How far `check` lets a metric move on another CPU, where a few rows can change sides.
+
+    The `retrained` parts are added for a model that is trained again, which takes another path.
+    """
+
+    rows: float = 0
+    relative: float = 0
+    retrained: float = 0
+    retrained_relative: float = 0
+
+    def allowed(self, value: float, rows: int, is_retrained: bool) -> float:
+        """The largest difference from a `value` that was measured on that many rows."""
+        extra = self.retrained + self.retrained_relative * abs(value) if is_retrained else 0
+        return self.rows / rows + self.relative * abs(value) + extra
+
+
+OF_AN_ERROR = Tolerance(relative=0.005, retrained_relative=0.145)
+OF_A_RATE = Tolerance(rows=3, retrained=0.02)
+OF_A_FEW_ROWS = Tolerance(rows=30, retrained=0.2)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A number that a task reports. One whose unit is % is stored as a fraction."""
+
+    name: Word
+    title: Line
+    unit: Line = ""
+    higher_is_better: bool = False
+    decimals: Annotated[int, Field(ge=0, le=5)] = 2
+    tolerance: Annotated[Tolerance, Field(exclude=True)] = field(default=OF_AN_ERROR, compare=False)
+
+    @classmethod
+    def rate(
+        cls,
+        name: str,
+        title: str,
+        *,
+        higher_is_better: bool = False,
+        decimals: int = 1,
+        tolerance: Tolerance = OF_A_RATE,
+    ) -> Self:
+        """A fraction of rows, shown in percent."""
+        return cls(name, title, "%", higher_is_better, decimals, tolerance)
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title}, {self.unit}" if self.unit else self.title
+
+    @property
+    def sign(self) -> int:
+        """The factor that makes higher better."""
+        return 1 if self.higher_is_better else -1
+
+    def drop(self, public: float, fresh: float | None) -> float | None:
+        """How much worse a score on fresh rows is."""
+        return None if fresh is None else (public - fresh) * self.sign
+
+    def show(self, value: float | None) -> str:
+        """The number, without its unit."""
+        if value is None:
+            return "-"
+        return f"{100 * value if self.unit == '%' else value:.{self.decimals}f}"
+
+    def in_words(self, value: float | None) -> str:
+        return f"{self.show(value)} {self.unit}".strip()
+
+
+@dataclass(frozen=True)
+class Wording:
+    """All that a board needs of a task. The fields are those of `Task`."""
+
+    question: Line
+    metric: Metric
+    shown: tuple[Metric, ...]
+    details: tuple[Metric, ...]
+    breakdown: Metric
+
+    def ranks_as(self, other: "Wording") -> bool:
+        """Whether scores under the two can stand on one board."""
+        ours, theirs = self.metric, other.metric
+        return (ours.name, ours.unit, ours.sign) == (theirs.name, theirs.unit, theirs.sign)
+
+
+def mean_or_none(values: Array) -> float | None:
     """The mean, or None of no rows."""
-    return float(flags.mean()) if len(flags) else None
+    return float(values.mean()) if len(values) else None
 
 
-def mean_of(runs: list[Metrics]) -> Metrics:
+def mean_of(runs: list[MetricValues]) -> MetricValues:
     """Each metric's mean over the runs that have it."""
     known = {key: [run[key] for run in runs if run[key] is not None] for key in runs[0]}
-    return {key: share(np.array(values)) for key, values in known.items()}
-
-
-def status_metrics(p_unstable: Floats, unstable: Bools) -> Metrics:
-    """Unstable is the positive class."""
-    called = p_unstable >= THRESHOLD
-    positives, negatives = p_unstable[unstable], np.sort(p_unstable[~unstable])
-    recalls = [r for r in (share(called[unstable]), share(~called[~unstable])) if r is not None]
-    auroc = false_alarms = None
-    if len(positives) and len(negatives):
-        below = sum(
-            np.searchsorted(negatives, positives, side).mean() for side in ("left", "right")
-        )
-        auroc = float(below / 2 / len(negatives))
-        needed = int(np.ceil(_HIGH_RECALL * len(positives) - 1e-9))
-        false_alarms = share(negatives >= np.sort(positives)[-needed])
-    return {
-        "balanced_accuracy": float(np.mean(recalls)),
-        "accuracy": share(called == unstable),
-        "precision": share(unstable[called]),
-        "recall": share(called[unstable]),
-        "missed_instability_rate": share(~called[unstable]),
-        "false_alarm_rate": share(called[~unstable]),
-        "auroc": auroc,
-        "brier": share((p_unstable - unstable) ** 2),
-        "false_alarms_at_99_recall": false_alarms,
-    }
-
-
-def margin_metrics(predicted_s: Floats, margin_s: Floats) -> Metrics:
-    """On the rows whose CCT is known."""
-    excess = predicted_s - margin_s
-    return {
-        "mae_ms": share(1000 * np.abs(excess)),
-        "too_hopeful_rate": share(excess > _TOO_HOPEFUL_S),
-    }
-
-
-def damping_metrics(predicted: Floats, damping: Floats, limit: float) -> Metrics:
-    """`wrongly_above_rate` is the share of poorly damped rows that are said to meet the limit."""
-    return {
-        "mae_points": share(100 * np.abs(predicted - damping)),
-        "wrongly_above_rate": share(predicted[damping < limit] >= limit),
-    }
-
-
-def accuracy_by_band(correct: Bools, values: Floats, edges: list[float], unit: str) -> Metrics:
-    """Accuracy among the rows whose value lies between each two edges, and above the last."""
-    names = [f"{low:g} to {high:g}" for low, high in pairwise(edges)] + [f"over {edges[-1]:g}"]
-    band = np.where(np.isfinite(values), np.digitize(values, edges[1:]), -1)
-    return {f"{name} {unit}".strip(): share(correct[band == k]) for k, name in enumerate(names)}
+    return {key: mean_or_none(np.array(values)) for key, values in known.items()}

@@ -2,85 +2,52 @@
 
 import numpy as np
 
-from tsabench_hub.scoring import metrics
 from tsabench_hub.scoring.answers import Answers
 from tsabench_hub.scoring.bootstrap import class_means, interval
+from tsabench_hub.scoring.metrics import MetricValues
 from tsabench_hub.scoring.results.result import DECIMALS, TaskResult
-from tsabench_hub.scoring.tasks.task import SELECTIONS, TASKS, TaskName
-from tsabench_hub.support.arrays import Array, Floats, Ints
+from tsabench_hub.scoring.tasks.task import Task
+from tsabench_hub.support.arrays import Floats
+from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.support.validation import validate
 
 
-def tasks_of(answers: Answers) -> list[TaskName]:
-    """The tasks that a dataset has for models."""
-    if answers.damping_limit is not None:
-        return ["status", "damping"]
-    return ["status", "margin"] if "margin_s" in answers.columns else ["status"]
-
-
-def score_task(name: TaskName, predicted: Floats, answers: Answers) -> TaskResult:
-    """The ranking figure, averaged over the test splits, with everything else that is shown.
-
-    For a selection, `predicted` is [row, 2, seed]: from its own rows, and from random ones.
-    """
-    task, splits, replicates = TASKS[name], {}, []
-    for split, rows in answers.splits.items():
-        columns = {key: column[rows] for key, column in answers.columns.items()}
-        found, values, classes = _split_metrics(name, predicted[rows], columns, answers)
-        if found[task.metric] is not None:
-            replicates.append(
-                class_means(values, classes, columns["group"], f"{answers.name}/{split}")
+def score_task(task: Task, predicted: Floats, answers: Answers) -> TaskResult | None:
+    """The ranking metric's mean over the test splits, with the others. None if no row counts."""
+    splits, replicates = {}, []
+    for split, part in answers.splits.items():
+        rows = {key: column[part] for key, column in answers.columns.items()}
+        values = np.asarray(task.row_scores(predicted[part], rows), float)
+        if values.shape != rows["id"].shape or np.isinf(values).any():
+            raise TsabenchError(
+                f"The task {task.name}: row_scores must give one finite number or NaN for each "
+                f"of the {len(rows['id'])} rows, but gave the shape {list(values.shape)}."
             )
-            found["low"], found["high"] = interval(replicates[-1])
-            splits[split] = _rounded(found)
+        if (left_out := np.isnan(values)).all():
+            continue
+        classes, draws = np.where(left_out, -1, task.classes(rows)), f"{answers.name}/{split}"
+        replicates.append(class_means(np.nan_to_num(values), classes, rows["group"], draws))
+        mean = np.mean([values[classes == k].mean() for k in np.unique(classes[~left_out])])
+        found = {task.metric.name: float(mean)} | task.metrics(predicted[part], rows)
+        found["low"], found["high"] = interval(replicates[-1])
+        splits[split] = _rounded(found)
+    if not splits:
+        return None
     averaged = np.mean(replicates, axis=0).round(DECIMALS)
-    return TaskResult(
-        score=float(np.mean([found[task.metric] or 0.0 for found in splits.values()])),
-        interval=interval(averaged),
-        splits=splits,
-        breakdowns=_breakdowns(predicted, answers.columns) if name == "status" else {},
-        replicates=averaged.tolist(),
-    )
-
-
-def _split_metrics(
-    name: TaskName, predicted: Floats, columns: dict[str, Array], answers: Answers
-) -> tuple[metrics.Metrics, Floats, Ints]:
-    """The metrics, and the rows' values and classes whose `class_means` is the ranking figure."""
-    truth = columns[TASKS[name].target]
-    if name == "status":
-        correct = (predicted >= metrics.THRESHOLD) == truth
-        return metrics.status_metrics(predicted, truth == 1), correct.astype(float), truth
-    if name in SELECTIONS:
-        own, chance = (
-            metrics.mean_of([metrics.status_metrics(p, truth == 1) for p in seeds])
-            for seeds in predicted.transpose(1, 2, 0)
-        )
-        gain = (own["balanced_accuracy"] or 0) - (chance["balanced_accuracy"] or 0)
-        correct = (predicted[:, 0] >= metrics.THRESHOLD) == truth[:, None]
-        return own | {"gain_over_random": gain}, correct.mean(axis=1), truth
-    if name == "margin":
-        known = columns["cct_status"] == "ok"
-        found = metrics.margin_metrics(predicted[known], truth[known])
-        return found, 1000 * np.abs(predicted - truth), known - 1
-    assert answers.damping_limit is not None
-    found = metrics.damping_metrics(predicted, truth, answers.damping_limit)
-    return found, 100 * np.abs(predicted - truth), np.zeros(len(truth), np.int64)
-
-
-def _breakdowns(p_unstable: Floats, columns: dict[str, Array]) -> dict[str, metrics.Metrics]:
-    correct = (p_unstable >= metrics.THRESHOLD) == columns["label"]
-    bands: dict[str, tuple[Floats, list[float], str]] = {}
-    if "ssi" in columns:
-        bands["SSI"] = (columns["ssi"], [0, 1e-6, 1e-3, 0.1, 0.7], "")
-    if "damping_ratio" not in columns:
-        if "margin_s" in columns:
-            distance_ms = 1000 * np.abs(columns["margin_s"])
-            bands["distance from the CCT"] = (distance_ms, [0, 5, 20, 50, 100], "ms")
-        bands["time to instability"] = (columns["time_to_instability_s"], [0, 0.25, 0.5, 1, 2], "s")
-    return {
-        title: _rounded(metrics.accuracy_by_band(correct, *band)) for title, band in bands.items()
+    breakdowns = task.breakdowns(predicted, answers.columns)
+    scores = {
+        "score": float(np.mean([found[task.metric.name] or 0.0 for found in splits.values()])),
+        "interval": interval(averaged),
+        "splits": splits,
+        "breakdowns": {title: _rounded(bands) for title, bands in breakdowns.items()},
+        "replicates": averaged.tolist(),
+        "wording": None if task.is_built_in() else task.wording(task.manifest),
     }
+    return validate(TaskResult, scores, f"The task {task.name}")
 
 
-def _rounded(found: metrics.Metrics) -> metrics.Metrics:
-    return {key: None if value is None else round(value, DECIMALS) for key, value in found.items()}
+def _rounded(found: MetricValues) -> MetricValues:
+    return {
+        key: None if value is None or np.isnan(value) else round(float(value), DECIMALS)
+        for key, value in found.items()
+    }

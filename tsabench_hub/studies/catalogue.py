@@ -1,7 +1,13 @@
 """The studies, by name. A study is imported only when it runs."""
 
 import importlib
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from tsabench_hub.studies.findings import Outcome
+    from tsabench_hub.studies.lab import Lab
 
 ZHENG = "Zheng, Wang, Li and Xu (2022)"
 BOGODOROVA = "Bogodorova, Osipov and Vanfretti (2024)"
@@ -39,7 +45,7 @@ STUDIES = {
 }
 
 
-def study_function(name: str) -> Any:
+def study_function(name: str) -> Callable[["Lab", Path], "Outcome"]:
     """The function that runs a study."""
     module = importlib.import_module(f"{__package__}.{STUDIES[name].module}")
     return getattr(module, name.replace("-", "_"))

@@ -17,7 +17,7 @@ from tsabench_hub.learning.training import (
     fit_network,
     outputs_of,
 )
-from tsabench_hub.scoring.metrics import status_metrics
+from tsabench_hub.scoring.tasks.status import status_metrics
 from tsabench_hub.studies.findings import (
     INCOMPARABLE,
     Finding,
@@ -185,5 +185,5 @@ def vmd_control(lab: Lab, path: Path) -> Outcome:
                     "It holds two standard errors above no copies. The paper has no such control.",
                 )
             )
-    more = "Figures are balanced accuracy. The noise moves each signal as far as VMD does."
+    more = "Scores are balanced accuracy. The noise moves each signal as far as VMD does."
     return Outcome(_method(lab, more), findings, table)

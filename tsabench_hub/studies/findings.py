@@ -1,4 +1,4 @@
-"""What a study gives, and how figures over seeds are compared and written."""
+"""What a study gives, and how scores over seeds are compared and written."""
 
 from dataclasses import dataclass
 from typing import Any

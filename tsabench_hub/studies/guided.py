@@ -87,7 +87,7 @@ def boundary(lab: Lab, path: Path) -> Outcome:
     ]
     method = (
         f"`{size.faults}`, {size.seeds} MLPs, each for the steps of {size.epochs} epochs on "
-        f"{size.rows:,} rows. Figures are balanced accuracy, averaged over {len(splits)} test "
+        f"{size.rows:,} rows. Scores are balanced accuracy, averaged over {len(splits)} test "
         f"splits. Guided rows have `around_cct` at its defaults and `rows_each = {_AROUND.rows}`."
     )
     return Outcome(method, findings, table)

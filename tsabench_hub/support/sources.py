@@ -3,7 +3,7 @@
 import ast
 import functools
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import tsabench_hub
@@ -17,11 +17,19 @@ def package_hash() -> str:
     return _hash(_PACKAGE.rglob("*.py"))
 
 
-def source_hash(file: Path) -> str:
-    """One hash of a Python file and of all that it imports from the package, at any depth."""
+def source_hash(file: Path, *, package: str | None = None, leave_out: Collection[str] = ()) -> str:
+    """One hash of a Python file and of all that it imports from the package, at any depth.
+
+    A file outside it may name its own `package`, whose modules then count too. The subpackages
+    in `leave_out` do not count.
+    """
+    roots = {_PACKAGE.name: _PACKAGE} | ({package: file.parent} if package else {})
     found, waiting = {file}, [file]
     while waiting:
-        imported = _imports(waiting.pop()) - found
+        names = [n for n in _imports(waiting.pop()) if n[0] in roots and n[1] not in leave_out]
+        paths = [roots[top].joinpath(*parts) for top, *parts in names]
+        files = {f for path in paths for f in (path.with_suffix(".py"), path / "__init__.py")}
+        imported = {each for each in files - found if each.is_file()}
         found |= imported
         waiting += imported
     return _hash(found)
@@ -33,11 +41,9 @@ def _hash(files: Iterable[Path]) -> str:
 
 
 @functools.cache
-def _imports(file: Path) -> set[Path]:
-    names = (name.split(".") for name in _imported_names(ast.parse(file.read_bytes())))
-    paths = (_PACKAGE.joinpath(*parts) for top, *parts in names if top == _PACKAGE.name and parts)
-    files = (f for path in paths for f in (path.with_suffix(".py"), path / "__init__.py"))
-    return {file for file in files if file.is_file()}
+def _imports(file: Path) -> list[list[str]]:
+    names = _imported_names(ast.parse(file.read_bytes()))
+    return [name.split(".") for name in names if "." in name]
 
 
 def _imported_names(node: ast.AST) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Scores a result's submission again, and refuses the result if a figure differs."""
+"""Scores a result's submission again, and refuses the result if a score differs."""
 
 import contextlib
 import http.client
@@ -8,6 +8,7 @@ import urllib.parse
 import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,32 +16,37 @@ from tsabench_hub.registry.locator import Version, locate
 from tsabench_hub.registry.release.references import board_digest, reference_manifest
 from tsabench_hub.registry.store import version_key
 from tsabench_hub.scoring.answers import Answers, read_answers
-from tsabench_hub.scoring.baselines import score_baseline
+from tsabench_hub.scoring.baselines import is_current, score_baseline
 from tsabench_hub.scoring.harness import DEFAULT_LIMITS, score_on
+from tsabench_hub.scoring.metrics import Tolerance
 from tsabench_hub.scoring.results.ranks import check_entries
 from tsabench_hub.scoring.results.result import WEB_ADDRESS, Result, TaskResult
-from tsabench_hub.scoring.tasks.task import TASKS
+from tsabench_hub.scoring.tasks.task import Task
 from tsabench_hub.support.errors import TsabenchError, located
 from tsabench_hub.support.files import PathLike, existing_file, sha256
 from tsabench_hub.support.interruption import temporary_folder
 
 _SILENCE_S, _DOWNLOAD_S = 30, 900
 _SLOWER_AT_MOST = 10
-# On another CPU a few rows at the boundary can change sides, and training takes another path.
-_ROWS_OF_SLACK, _TRAINING_SLACK = 3, 0.02
-_RELATIVE_SLACK = {"baseline": 0.15, "onnx": 0.005, "predictions": 0.005}
+_ROUNDING = 2e-5
+# An address need not end as the file's name did, and tables are read by that ending.
+_TABLE_ENDINGS = {b"PAR1": ".parquet", b"PK\x03\x04": ".xlsx", b"\xd0\xcf\x11\xe0": ".xls"}
 _TRAINED = ("baseline", "selection")
 
 
 def check_result(
     path: Path, *, file: PathLike | None = None, store: PathLike | None = None, device: str = "cpu"
 ) -> Result:
-    """The result, if it holds. `file` stands in for the submission's own location."""
+    """The result, if its scores are reproduced. `file` is a local copy of the submission."""
     claimed = Result.read(path)
     if path.name not in claimed.file_names:
         raise TsabenchError(f"{path}: this result's file must be named {claimed.file_name}.")
     check_entries({path: claimed}, reference_manifest(claimed.dataset, claimed.major))
     with located(path):
+        if unknown := [name for name in claimed.tasks if name not in Task.known()]:
+            raise TsabenchError(
+                f"the task {', '.join(unknown)} is not known here, so it cannot be scored again."
+            )
         found = version_of(claimed, store)
         config = found.contents.config_name(claimed.config)
         again = score_again(claimed, found, read_answers(found, config), device, file)
@@ -94,9 +100,7 @@ def _fetched(location: str, kind: str) -> Iterator[Path]:
         yield existing_file(location, limit_mb)
         return
     with temporary_folder() as folder:
-        parquet = urllib.parse.urlsplit(location).path.lower().endswith(".parquet")
-        name = "model.onnx" if kind == "onnx" else f"predictions.{'parquet' if parquet else 'csv'}"
-        local, deadline = folder / name, time.monotonic() + _DOWNLOAD_S
+        local, deadline = folder / "download", time.monotonic() + _DOWNLOAD_S
         address = urllib.parse.quote(location, safe=string.punctuation)
         try:
             with (
@@ -106,18 +110,23 @@ def _fetched(location: str, kind: str) -> Iterator[Path]:
                 while chunk := reply.read1(1 << 20):
                     out.write(chunk)
                     if out.tell() > limit_mb * 1e6 or time.monotonic() > deadline:
-                        raise TsabenchError(f"{location} passes {limit_mb} MB or {_DOWNLOAD_S} s.")
+                        raise TsabenchError(
+                            f"{location} exceeds the limit of {limit_mb} MB or {_DOWNLOAD_S} s."
+                        )
         except (OSError, ValueError, http.client.HTTPException) as error:
             raise TsabenchError(f"{location} cannot be fetched: {error}.") from None
-        yield local
+        with local.open("rb") as file:
+            ending = ".onnx" if kind == "onnx" else _TABLE_ENDINGS.get(file.read(4), ".csv")
+        yield local.rename(local.with_suffix(ending))
 
 
 def _compare(claimed: Result, again: Result, split_rows: list[int]) -> None:
     said, found = claimed.submission, again.submission
-    if said.kind != found.kind or set(claimed.tasks) != set(again.tasks):
+    built_in = {name for name in again.tasks if Task.named(name).is_built_in()}
+    if said.kind != found.kind or not built_in <= set(claimed.tasks) <= set(again.tasks):
         raise TsabenchError(f"the submission is {found.kind}, and enters {', '.join(again.tasks)}.")
-    if said.kind == "baseline" and (claimed.entrant, said.sha256) != (again.entrant, found.sha256):
-        raise TsabenchError("it is not that baseline as it is now. Run: tsabench baselines")
+    if said.kind == "baseline" and not (claimed.entrant == again.entrant and is_current(claimed)):
+        raise TsabenchError("the baseline's code has changed since. Run: tsabench baselines")
     if said.kind != "baseline" and said.size_bytes != found.size_bytes:
         raise TsabenchError(
             f"it says {said.size_bytes} bytes, but the model has {found.size_bytes}."
@@ -127,38 +136,43 @@ def _compare(claimed: Result, again: Result, split_rows: list[int]) -> None:
             f"it says {said.latency_ms} ms a row, but that takes {found.latency_ms} ms."
         )
     exact = claimed.scored_sha256 == again.scored_sha256
-    for task, figures in claimed.tasks.items():
-        ours, theirs = _figures(again.tasks[task]), _figures(figures)
-        for name in ours | theirs:
-            a, b = (np.array(each.get(name, np.inf), float) for each in (theirs, ours))
-            rows = sum(split_rows) if name in ("score", "mean replicate") else min(split_rows)
-            slack = _ROWS_OF_SLACK / rows + _TRAINING_SLACK * (said.kind in _TRAINED)
-            if exact:
-                allowed = 2e-5
-            elif name.startswith("breakdowns") or name.endswith("99_recall"):
-                allowed = 10 * slack  # These rest on a few rows, or on the probes.
-            else:
-                errors = not TASKS[task].higher_is_better and not name.endswith("rate")
-                allowed = _RELATIVE_SLACK[said.kind] * np.abs(b).max() if errors else slack
-            if not np.allclose(a, b, 0, allowed, equal_nan=True):
+    for name, scores in claimed.tasks.items():
+        if scores.wording != again.tasks[name].wording:
+            raise TsabenchError(f"it describes the task {name} otherwise than its class does.")
+        theirs, ours = (
+            _numbers(r.tasks[name], Task.named(name), split_rows) for r in (claimed, again)
+        )
+        for key in sorted(ours.keys() ^ theirs.keys()):
+            raise TsabenchError(f"scored again, {name}.{key} is in only one of the two results.")
+        for key, (value, tolerance, rows) in ours.items():
+            a, b = np.array(theirs[key].value, float), np.array(value, float)
+            size = float(np.abs(np.nan_to_num(b)).max())
+            allowed = 0 if exact else tolerance.allowed(size, rows, said.kind in _TRAINED)
+            if not np.allclose(a, b, 0, max(allowed, _ROUNDING), equal_nan=True):
                 shown = (
-                    f" is {theirs.get(name)}, but comes out as {ours.get(name)}"
-                    if a.size == 1
-                    else " differ"
+                    " differ" if a.ndim else f" is {theirs[key].value}, but comes out as {value}"
                 )
-                raise TsabenchError(f"scored again, {task}.{name}{shown}.")
+                raise TsabenchError(f"scored again, {name}.{key}{shown}.")
 
 
-def _figures(result: TaskResult) -> dict[str, object]:
-    tables = {"splits": result.splits, "breakdowns": result.breakdowns}
-    return {
-        "score": result.score,
-        **{
-            f"{kind}.{row}.{name}": value
-            for kind, table in tables.items()
-            for row, values in table.items()
-            for name, value in values.items()
-        },
-        "replicates": result.replicates,
-        "mean replicate": float(np.mean(result.replicates)),
+class _Number(NamedTuple):
+    value: float | list[float] | None
+    tolerance: Tolerance
+    rows: int
+
+
+def _numbers(scores: TaskResult, task: type[Task], split_rows: list[int]) -> dict[str, _Number]:
+    """Every number of a task's result. Only the task's class says how far each may move."""
+    ranking, banded = task.metric.tolerance, task.wording().breakdown.tolerance
+    every, fewest = sum(split_rows), min(split_rows)
+    found = {"score": _Number(scores.score, ranking, every)}
+    for split, values in scores.splits.items():
+        for name, value in values.items():
+            found[f"splits.{split}.{name}"] = _Number(value, task.tolerance(name), fewest)
+    for title, bands in scores.breakdowns.items():
+        for band, value in bands.items():
+            found[f"breakdowns.{title}.{band}"] = _Number(value, banded, fewest)
+    return found | {
+        "replicates": _Number(scores.replicates, ranking, fewest),
+        "mean replicate": _Number(float(np.mean(scores.replicates)), ranking, every),
     }

@@ -8,7 +8,7 @@ from tsabench_hub.scoring.answers import read_answers
 from tsabench_hub.scoring.harness import file_kind, score_on
 from tsabench_hub.scoring.results.folders import LOCAL, add_result
 from tsabench_hub.scoring.results.result import WEB_ADDRESS, Entrant, Submission
-from tsabench_hub.scoring.results.storage import as_typed
+from tsabench_hub.scoring.storage import as_typed
 from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.support.files import PathLike
 from tsabench_hub.support.validation import validate

@@ -11,12 +11,14 @@ from tsabench_hub.registry.locator import stored_version
 from tsabench_hub.registry.manifest import Manifest
 from tsabench_hub.registry.release.references import board_digest, reference_manifest
 from tsabench_hub.registry.store import stored_versions
-from tsabench_hub.scoring.bootstrap import DRAWS, times_beaten
+from tsabench_hub.scoring.bootstrap import times_beaten
+from tsabench_hub.scoring.metrics import Metric, Wording
 from tsabench_hub.scoring.results.result import Result, TaskResult
-from tsabench_hub.scoring.tasks.task import TASKS, TaskName
+from tsabench_hub.scoring.tasks.task import task_classes
 from tsabench_hub.support.arrays import Floats
 from tsabench_hub.support.errors import TsabenchError, examples
 from tsabench_hub.support.files import PathLike
+from tsabench_hub.support.progress import say
 
 TRACKS = ("standard", "open")
 
@@ -26,7 +28,7 @@ class Row:
     """An entry on a board. One that is not verified has no rank."""
 
     result: Result
-    figures: TaskResult
+    scores: TaskResult
     rank: int | None
 
 
@@ -37,7 +39,8 @@ class Board:
     dataset: str
     major: str
     config: str
-    task: TaskName
+    task: str
+    wording: Wording
     tracks: dict[str, list[Row]]
     reference: Manifest | None
 
@@ -59,17 +62,21 @@ class Standing:
     leader: Result
 
 
-def standing(result: Result, task: TaskName, results: list[Result]) -> Standing | None:
+def standing(result: Result, task: str, results: list[Result]) -> Standing | None:
     """None if its board and track have no verified entry."""
 
     def place(entry: Result) -> tuple[str, ...]:
         return entry.dataset, entry.config, entry.digest, entry.entrant.track
 
-    rivals = [r for r in results if r.verified and task in r.tasks and place(r) == place(result)]
-    if not rivals:
+    wording = result.wording(task)
+    rivals = [
+        r for r in results if r.verified and place(r) == place(result) and _enters(r, task, wording)
+    ]
+    if not (wording and rivals):
         return None
-    rank = 1 + times_beaten(_merit([result], task)[0], _merit(rivals, task))
-    return Standing(rank, len(rivals) + 1, _ranked(rivals, task, result.entrant.track)[0].result)
+    own, *theirs = _merit([result, *rivals], task, wording.metric)
+    leader = _ranked(rivals, task, wording.metric)[0].result
+    return Standing(1 + times_beaten(own, np.array(theirs)), len(rivals) + 1, leader)
 
 
 def make_boards(results: Mapping[Path, Result], store: PathLike | None = None) -> list[Board]:
@@ -78,26 +85,47 @@ def make_boards(results: Mapping[Path, Result], store: PathLike | None = None) -
     for path, result in results.items():
         by_dataset[result.dataset, result.major][path] = result
     boards = []
-    for (dataset, major), entries in by_dataset.items():
-        reference = reference_manifest(dataset, major)
+    for version, entries in by_dataset.items():
+        reference = reference_manifest(*version)
         check_entries(entries, reference, store)
         configs = (
             list(reference.configs) if reference else sorted({r.config for r in entries.values()})
         )
         for config in configs:
-            on_config = [result for result in entries.values() if result.config == config]
-            for task in dict.fromkeys(
-                sorted((t for r in on_config for t in r.tasks), key=list(TASKS).index)
-            ):
-                tracks = {track: _ranked(on_config, task, track) for track in TRACKS}
-                tracks = {track: rows for track, rows in tracks.items() if rows}
-                boards.append(Board(dataset, major, config, task, tracks, reference))
+            on_config = {path: r for path, r in entries.items() if r.config == config}
+            entered = {task for result in on_config.values() for task in result.tasks}
+            for task in dict.fromkeys([*task_classes(), *sorted(entered)]):
+                if task in entered and (board := _board(on_config, task, reference)):
+                    boards.append(board)
 
     def test_rows(board: Board) -> int:
         known = board.reference
         return sum(known.splits[split].rows for split in known.test_splits) if known else 0
 
     return sorted(boards, key=lambda board: (-test_rows(board), board.dataset, -int(board.major)))
+
+
+def _board(results: Mapping[Path, Result], task: str, reference: Manifest | None) -> Board | None:
+    """A task without a class here is read as its first result describes it."""
+    entries = {path: result for path, result in results.items() if task in result.tasks}
+    described = filter(None, (result.wording(task) for result in entries.values()))
+    known = task_classes().get(task)
+    wording = known.wording(reference) if known else next(described, None)
+    kept = {path: r for path, r in entries.items() if _enters(r, task, wording)}
+    if left_out := [path for path in entries if path not in kept]:
+        cause = "is ranked by another metric there" if wording else "is not known to this release"
+        say(f"The task {task} of {examples(left_out)} is left off the boards: it {cause}.")
+    if not (wording and kept):
+        return None
+    by_track = {t: [r for r in kept.values() if r.entrant.track == t] for t in TRACKS}
+    tracks = {t: _ranked(own, task, wording.metric) for t, own in by_track.items() if own}
+    first = next(iter(kept.values()))
+    return Board(first.dataset, first.major, first.config, task, wording, tracks, reference)
+
+
+def _enters(result: Result, task: str, wording: Wording | None) -> bool:
+    own = result.wording(task) if task in result.tasks else None
+    return bool(own and wording and own.ranks_as(wording))
 
 
 def check_entries(
@@ -149,16 +177,14 @@ def _stored_digest(result: Result, store: PathLike | None) -> str | None:
     return board_digest(stored_version(result.dataset, held[-1], store).manifest) if held else None
 
 
-def _merit(results: list[Result], task: TaskName) -> Floats:
+def _merit(results: list[Result], task: str, metric: Metric) -> Floats:
     """[result, draw], with higher better."""
-    replicates = np.array([result.tasks[task].replicates for result in results]).reshape(-1, DRAWS)
-    return replicates if TASKS[task].higher_is_better else -replicates
+    return metric.sign * np.array([result.tasks[task].replicates for result in results])
 
 
-def _ranked(results: list[Result], task: TaskName, track: str) -> list[Row]:
-    entries = [r for r in results if task in r.tasks and r.entrant.track == track]
-    entries.sort(key=lambda r: r.tasks[task].score, reverse=TASKS[task].higher_is_better)
-    merit = _merit(entries, task)
+def _ranked(results: list[Result], task: str, metric: Metric) -> list[Row]:
+    entries = sorted(results, key=lambda result: -metric.sign * result.tasks[task].score)
+    merit = _merit(entries, task, metric)
     rivals = merit[[result.verified for result in entries]]
     return [
         Row(result, result.tasks[task], 1 + times_beaten(own, rivals) if result.verified else None)

@@ -3,15 +3,24 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from tsabench_hub.generate.recipe import NAME_PATTERN, VERSION_PATTERN
+from tsabench_hub.registry.manifest import Manifest
 from tsabench_hub.scoring.bootstrap import DRAWS, interval
-from tsabench_hub.scoring.results.storage import Document, ExactLine, Line, Strict, Word
-from tsabench_hub.scoring.tasks.task import TASKS, TaskName
+from tsabench_hub.scoring.metrics import MetricValues, Wording
+from tsabench_hub.scoring.storage import Document, ExactLine, Line, Strict, Word
+from tsabench_hub.scoring.tasks.task import Task
 from tsabench_hub.support.markup import printable
 from tsabench_hub.support.validation import Sha256
 
@@ -32,13 +41,24 @@ def _not_blank(text: str) -> str:
 
 
 class TaskResult(Strict):
-    """One task's figures. `replicates` holds the ranking figure in each bootstrap draw."""
+    """One task's scores. `replicates` holds the ranking metric in each bootstrap draw."""
 
     score: float
     interval: tuple[float, float]
     splits: dict[Word, dict[Word, float | None]] = Field(min_length=1)
     breakdowns: dict[Line, dict[Line, float | None]]
     replicates: list[float] = Field(min_length=DRAWS, max_length=DRAWS, repr=False)
+    wording: Wording | None = Field(None, repr=False)
+    """Only for a task from outside the package, so that a board can show it without its code."""
+
+    @model_serializer(mode="wrap")
+    def _without_absent_wording(self, dump: SerializerFunctionWrapHandler) -> dict[str, object]:
+        return {key: value for key, value in dump(self).items() if value is not None}
+
+    @property
+    def means(self) -> MetricValues:
+        """Each metric's `mean`."""
+        return {name: self.mean(name) for found in self.splits.values() for name in found}
 
     def mean(self, metric: str) -> float | None:
         """A metric's mean over the splits that have it."""
@@ -67,7 +87,7 @@ class Entrant(Strict):
 
 
 class Submission(Strict):
-    """What was scored. A baseline's location is its name, and its hash that of its source."""
+    """What was scored. A baseline's location is its name, and its hash pins its source."""
 
     kind: Literal["predictions", "onnx", "python", "baseline", "selection"]
     location: ExactLine = ""
@@ -90,18 +110,26 @@ class Result(Document):
     digest: Sha256
     package_version: Line
     scored_sha256: Sha256
-    """Of the outputs and answers. While it is the same, so is every figure, to the last digit."""
-    tasks: dict[TaskName, TaskResult] = Field(min_length=1, repr=False)
+    """Of the outputs and answers. While it is the same, so is every score, to the last digit."""
+    tasks: dict[Word, TaskResult] = Field(min_length=1, repr=False)
 
     @model_validator(mode="after")
-    def _figures_agree(self) -> Self:
+    def _scores_agree(self) -> Self:
         for name, task in self.tasks.items():
-            derived = [task.mean(TASKS[name].metric), *interval(np.array(task.replicates))]
+            wording = self.wording(name)
+            mean = task.mean(wording.metric.name) if wording else task.score
+            derived = [mean, *interval(np.array(task.replicates))]
             if not np.allclose(np.array(derived, float), [task.score, *task.interval], 0, 1e-9):
                 raise ValueError(
                     f"the {name} score and interval do not follow from the splits and replicates"
                 )
         return self
+
+    def wording(self, task: str, manifest: Manifest | None = None) -> Wording | None:
+        """How a task's scores read. None if it is built into a later release only."""
+        known = Task.known().get(task)
+        built_in = known.wording(manifest) if known and known.is_built_in() else None
+        return self.tasks[task].wording or built_in
 
     @property
     def score(self) -> float:
@@ -127,8 +155,11 @@ class Result(Document):
     @property
     def in_words(self) -> str:
         """Each task's score, with its unit."""
-        scores = ((TASKS[name], name, figures.score) for name, figures in self.tasks.items())
-        return ", ".join(f"{name} {task.show(score)} {task.unit}" for task, name, score in scores)
+        return ", ".join(
+            f"{name} {wording.metric.in_words(task.score) if wording else task.score}"
+            for name, task in self.tasks.items()
+            for wording in [self.wording(name)]
+        )
 
     @property
     def entry(self) -> tuple[object, ...]:
@@ -158,6 +189,6 @@ class Result(Document):
         """The same result under another name."""
         return self.model_copy(update={"entrant": Entrant.called(name, **more)})
 
-    def __repr_args__(self) -> Any:
+    def __repr_args__(self) -> Iterable[tuple[str, object]]:
         scores = {name: round(task.score, DECIMALS) for name, task in self.tasks.items()}
         return [("dataset", self.dataset), ("config", self.config), *scores.items()]

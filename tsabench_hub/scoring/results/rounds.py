@@ -1,23 +1,24 @@
 """Fresh rounds: every verified model, scored again on test splits from a new seed."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
-import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
 from tsabench_hub.generate.recipe import NAME_PATTERN
 from tsabench_hub.generate.schema import INPUT_PREFIX
+from tsabench_hub.learning.tensors import SOLE_INPUT
 from tsabench_hub.registry.catalogue import recipe_path
 from tsabench_hub.registry.locator import Version, locate
 from tsabench_hub.registry.release.references import board_digest
-from tsabench_hub.scoring.answers import ANSWER_COLUMNS, Answers
+from tsabench_hub.scoring.answers import Answers
 from tsabench_hub.scoring.results.check import score_again, version_of
 from tsabench_hub.scoring.results.folders import read_results
 from tsabench_hub.scoring.results.result import Result
-from tsabench_hub.scoring.results.storage import Document, Line, Strict, Word
-from tsabench_hub.scoring.tasks.task import TaskName
+from tsabench_hub.scoring.storage import Document, Line, Strict, Word
+from tsabench_hub.support.arrays import Array
 from tsabench_hub.support.arrow import column_array
 from tsabench_hub.support.cores import worker_count
 from tsabench_hub.support.errors import TsabenchError
@@ -32,8 +33,8 @@ class RoundEntry(Strict):
     name: Line
     config: Word
     sha256: Sha256 | None
-    public: dict[TaskName, float]
-    fresh: dict[TaskName, float]
+    public: dict[Word, float]
+    fresh: dict[Word, float]
     problem: str = ""
     """Why it could not be scored."""
 
@@ -88,7 +89,7 @@ def run_round(
         try:
             answers = _answers(found, tables, result.config)
             again = score_again(result, version_of(result, store), answers, device)
-            fresh = {task: figures.score for task, figures in again.tasks.items()}
+            fresh = {task: scores.score for task, scores in again.tasks.items()}
         except TsabenchError as error:  # One dead link must not stop the round.
             problem = str(error)
         entries.append(
@@ -96,7 +97,7 @@ def run_round(
                 name=result.entrant.name,
                 config=result.config,
                 sha256=result.submission.sha256,
-                public={task: figures.score for task, figures in result.tasks.items()},
+                public={task: scores.score for task, scores in result.tasks.items()},
                 fresh=fresh,
                 problem=problem,
             )
@@ -128,11 +129,8 @@ def _fresh_splits(
 
 
 def _answers(found: Version, tables: dict[str, pa.Table], config: str) -> Answers:
-    return Answers.of(
-        found,
-        {
-            split: {n: column_array(table[n]) for n in ANSWER_COLUMNS if n in table.column_names}
-            for split, table in tables.items()
-        },
-        lambda: np.concatenate([column_array(t[INPUT_PREFIX + config]) for t in tables.values()]),
-    )
+    def read(split: str, names: Sequence[str]) -> dict[str, Array]:
+        titles = {name: INPUT_PREFIX + config if name == SOLE_INPUT else name for name in names}
+        return {name: column_array(tables[split][title]) for name, title in titles.items()}
+
+    return Answers.of(found.manifest, config, next(iter(tables.values())).column_names, read)

@@ -1,11 +1,17 @@
-"""The child process that checks and runs a submitted ONNX model: `python -m ... MODEL FOLDER`.
+"""The child process that checks and runs a submitted ONNX model, for `sandbox.py`.
 
-It reads FOLDER/x.npy and writes FOLDER/outputs.npz, or FOLDER/refusal.txt.
+It reads its job from standard input, and writes its reply to standard output.
 """
 
+import contextlib
+import ctypes
+import os
+import pickle
+import signal
 import sys
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +19,17 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from tsabench_hub.learning.outputs import OUTPUTS, named_outputs
-from tsabench_hub.support.arrays import Array
+from tsabench_hub.learning.adapters import InputMismatchError
+from tsabench_hub.learning.outputs import Output, named_outputs, names_of
+from tsabench_hub.learning.tensors import Shape, Tensors, batches, row_count, shapes_in_words
 from tsabench_hub.support.errors import TsabenchError, examples, suggestion
 
-_STANDARD_DOMAINS = ("", "ai.onnx", "ai.onnx.ml")
+_STANDARD_DOMAINS = ("", "ai.onnx.ml")
+# In these, the runtime would run an operator of its own in the place of a model's function.
+_RUNTIME_DOMAINS = ("ai.onnx", "com.microsoft", "com.ms.")
 _BATCH, _TIMED_ROWS = 256, 100
 _TOLERANCE, _MOST_DIFFERING = 0.01, 2
+_PR_SET_PDEATHSIG = 1
 
 
 def _parts(message: Any) -> Iterator[Any]:
@@ -31,15 +41,17 @@ def _parts(message: Any) -> Iterator[Any]:
                 yield from _parts(inner)
 
 
-def _open(path: Path, shape: list[int]) -> tuple[Any, list[str]]:
-    data = path.read_bytes()
-    try:
+def _check_contents(data: bytes) -> None:
+    model = onnx.ModelProto()
+    with contextlib.suppress(Exception):
         model = onnx.load_model_from_string(data)
-    except Exception:
-        model = onnx.ModelProto()
     if not model.graph.node:
         raise TsabenchError("this is not an ONNX model. Write one with tsabench_hub.export_onnx.")
-    own = {(function.domain, function.name) for function in model.functions}
+    own = {
+        (function.domain, function.name)
+        for function in model.functions
+        if function.domain and not function.domain.startswith(_RUNTIME_DOMAINS)
+    }
     custom = set()
     for part in _parts(model):
         if isinstance(part, onnx.TensorProto) and (part.data_location or part.external_data):
@@ -50,58 +62,91 @@ def _open(path: Path, shape: list[int]) -> tuple[Any, list[str]]:
                 custom.add(f"{part.domain}::{part.op_type}")
     if custom:
         raise TsabenchError(f"custom operators are not allowed: {examples(sorted(custom))}.")
+
+
+def _open(path: Path) -> Any:
+    _check_contents(data := path.read_bytes())
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
-    session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
-    inputs, outputs = session.get_inputs(), [output.name for output in session.get_outputs()]
-    if [(i.name, i.type) for i in inputs] != [("x", "tensor(float)")]:
-        found = examples([f"'{i.name}' ({i.type})" for i in inputs]) or "none"
-        raise TsabenchError(f"it must have one float32 input, named 'x', but it has {found}.")
-    declared = inputs[0].shape
-    if declared and isinstance(declared[0], int):
-        raise TsabenchError(f"its batch size is fixed at {declared[0]}, and it must take any.")
-    fits = all(a == b or not isinstance(a, int) for a, b in zip(declared[1:], shape, strict=False))
-    if declared and not (fits and len(declared) == 1 + len(shape)):
+    options.add_session_config_entry("session.load_model_format", "ONNX")  # As it was checked.
+    return onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
+
+
+def _check_inputs(declared: list[Any], inputs: Tensors, shapes: Mapping[str, Shape]) -> None:
+    """A model may leave out some of several inputs."""
+    spelling = {"float32": "float", "float64": "double"}
+    types = {n: f"tensor({spelling.get(v.dtype.name, v.dtype.name)})" for n, v in inputs.items()}
+    if not declared or any(types.get(each.name) != each.type for each in declared):
+        offered = ", ".join(f"'{name}' ({values.dtype})" for name, values in inputs.items())
+        found = examples([f"'{each.name}' ({each.type})" for each in declared]) or "none"
+        raise TsabenchError(f"it may have only the inputs {offered}, but it has {found}.")
+    for each in (each for each in declared if each.shape):
+        (batch, *own), shape = each.shape, shapes[each.name]
+        if isinstance(batch, int):
+            raise TsabenchError(f"its batch size is fixed at {batch}, and it must take any.")
+        pairs = zip(own, shape, strict=False)
+        if len(own) != len(shape) or any(isinstance(a, int) and a != b for a, b in pairs):
+            raise InputMismatchError(
+                f"it takes rows of the shape {shapes_in_words({each.name: tuple(own)})}, "
+                f"but they have the shape {shapes_in_words({each.name: shape})}."
+            )
+
+
+def _run(
+    path: Path, inputs: Tensors, shapes: Mapping[str, Shape], outputs: Sequence[Output]
+) -> tuple[Tensors, float]:
+    session = _open(path)
+    _check_inputs(session.get_inputs(), inputs, shapes)
+    inputs = {each.name: inputs[each.name] for each in session.get_inputs()}
+    given, known = [each.name for each in session.get_outputs()], names_of(outputs)
+    if not (names := [name for name in known if name in given]):
         raise TsabenchError(
-            f"it takes rows of the shape {declared[1:]}, but this config's are {shape}. "
-            "Is it for another --config?"
+            f"its output '{given[0]}' is none of {', '.join(known)}. {suggestion(given[0], known)}"
         )
-    if not (names := [name for name in OUTPUTS if name in outputs]):
-        raise TsabenchError(
-            f"its output '{outputs[0]}' is none of {', '.join(OUTPUTS)}. "
-            + suggestion(outputs[0], OUTPUTS)
-        )
-    return session, names
 
-
-def _run(path: Path, x: Array) -> dict[str, Any]:
-    session, names = _open(path, list(x.shape[1:]))
-
-    def predict(rows: Array) -> Array:
-        found = dict(zip(names, session.run(names, {"x": rows}), strict=True))
-        return np.array(list(named_outputs(found, len(rows)).values()))
-
-    outputs = np.hstack([predict(x[k : k + _BATCH]) for k in range(0, len(x), _BATCH)])
-    seconds, differing = [], 0
-    for k, row in enumerate(np.array(x[:_TIMED_ROWS])[:, None]):
+    def predict(batch: Tensors) -> tuple[Tensors, float]:
         began = time.perf_counter()
-        alone = session.run(names, {"x": row})
-        seconds.append(time.perf_counter() - began)
-        alone = list(named_outputs(dict(zip(names, alone, strict=True)), 1).values())
-        differing += not np.allclose(np.ravel(alone), outputs[:, k], _TOLERANCE, _TOLERANCE, True)
+        values = session.run(names, batch)
+        seconds = time.perf_counter() - began
+        returned = dict(zip(names, values, strict=True))
+        return named_outputs(returned, row_count(batch), outputs), seconds
+
+    runs = [predict(batch)[0] for batch in batches(inputs, _BATCH)]
+    found = {name: np.concatenate([run[name] for run in runs]) for name in names}
+    singles, seconds = zip(*map(predict, batches(inputs, 1, _TIMED_ROWS)), strict=True)
+    differing = sum(
+        not all(np.allclose(alone[n][0], found[n][k], _TOLERANCE, _TOLERANCE, True) for n in names)
+        for k, alone in enumerate(singles)
+    )
     if differing > _MOST_DIFFERING:
         raise TsabenchError("a row's output depends on the other rows in its batch, or on chance.")
-    return dict(zip(names, outputs, strict=True)) | {"latency_ms": 1000 * np.median(seconds)}
+    return found, 1000 * float(np.median(seconds))
 
 
-def main(model: Path, folder: Path) -> None:
+def _end_with_the_parent() -> None:
+    """The parent holds standard input open for as long as it lives."""
+
+    def wait() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(1)
+
+    if sys.platform == "linux":  # This also works while the runtime holds the GIL.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def main() -> None:
+    job, reply = pickle.load(sys.stdin.buffer), sys.stdout.buffer
+    _end_with_the_parent()
     try:
-        np.savez(folder / "outputs.npz", **_run(model, np.load(folder / "x.npy", mmap_mode="r")))
+        found, latency_ms = _run(*job)
+        np.savez(reply, *found.values(), names=list(found), latency_ms=latency_ms)
     except Exception as error:  # ONNX Runtime's errors share no narrower class.
         cause = error if isinstance(error, TsabenchError) else f"it cannot be run: {error}"
-        (folder / "refusal.txt").write_text(str(cause)[:500], encoding="utf-8")
+        is_mismatch = isinstance(error, InputMismatchError) or not isinstance(error, TsabenchError)
+        np.savez(reply, refusal=str(cause)[:500], is_mismatch=is_mismatch)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main()

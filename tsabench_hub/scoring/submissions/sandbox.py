@@ -2,17 +2,22 @@
 
 import contextlib
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import psutil
 
-from tsabench_hub.support.arrays import Array, Floats
+from tsabench_hub.learning.adapters import NO_TELEMETRY, InputMismatchError
+from tsabench_hub.learning.outputs import Output
+from tsabench_hub.learning.tensors import Shape, Tensors
+from tsabench_hub.support.arrays import Floats
 from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.support.files import existing_file
 from tsabench_hub.support.markup import printable
@@ -29,34 +34,47 @@ class Limits:
     time_s: float = 600
 
 
-def run_onnx(path: Path, x: Array, limits: Limits) -> tuple[dict[str, Floats], float]:
-    """The model's outputs, and its median latency on one row and one thread, in ms."""
+def run_onnx(
+    path: Path,
+    inputs: Tensors,
+    shapes: Mapping[str, Shape],
+    outputs: Sequence[Output],
+    limits: Limits,
+) -> tuple[dict[str, Floats], float]:
+    """The model's outputs, and its median latency on one row and one thread, in ms.
+
+    The job goes through a pipe and the reply into a file without a name, so nothing is left on
+    disk however this process ends. The reply holds only arrays, since the model is a stranger's.
+    """
     existing_file(path, limits.file_mb)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        np.save(folder / "x.npy", x)
+    with tempfile.TemporaryFile() as reply:
         child = psutil.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.onnx_child", path.absolute(), folder],
-            env=os.environ | {"ORT_DISABLE_TELEMETRY": "1"},
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
+            [sys.executable, "-P", "-m", f"{__package__}.onnx_child"],
+            env=os.environ | NO_TELEMETRY,
+            stdin=subprocess.PIPE,
+            stdout=reply,
             stderr=subprocess.DEVNULL,
         )
         try:
-            _watch(child, path, limits, x.nbytes)
+            with contextlib.suppress(OSError):  # The child has died, which is reported below.
+                pickle.dump((path.absolute(), inputs, shapes, outputs), child.stdin, protocol=5)
+                child.stdin.flush()
+            _watch(child, path, limits, sum(values.nbytes for values in inputs.values()))
         finally:
             for process in _family(child):
                 with contextlib.suppress(psutil.NoSuchProcess):
                     process.kill()
-            child.wait()
-        if (refusal := folder / "refusal.txt").exists():
-            raise TsabenchError(f"{path}: {printable(refusal.read_text(encoding='utf-8'))}")
+            child.communicate()
         if child.returncode:
             raise TsabenchError(f"{path}: the model crashed its process ({child.returncode}).")
-        with np.load(folder / "outputs.npz") as saved:
-            outputs = dict(saved)
-    return outputs, float(outputs.pop("latency_ms"))
+        reply.seek(0)
+        with np.load(reply) as saved:
+            found = dict(saved)
+    if "refusal" in found:
+        kind = InputMismatchError if found["is_mismatch"] else TsabenchError
+        raise kind(f"{path}: {printable(str(found['refusal']))}")
+    values = {str(name): found[f"arr_{k}"] for k, name in enumerate(found["names"])}
+    return values, float(found["latency_ms"])
 
 
 def _family(child: psutil.Popen) -> list[psutil.Process]:

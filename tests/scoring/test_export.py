@@ -1,7 +1,12 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import onnxruntime
 import pytest
 import torch
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -93,3 +98,40 @@ def test_a_gpu_is_used_where_there_is_one(monkeypatch):
     ]
     with pytest.raises(TsabenchError, match="no device 'cuda:1' here"):
         choose_device("cuda:1")
+
+
+def test_boosted_trees_export(tmp_path):
+    flat = X.reshape(64, -1)
+    trees = HistGradientBoostingClassifier(max_iter=5).fit(flat, Y)
+    found = run(export_onnx(trees, tmp_path / "t.onnx", X), X)["p_unstable"]
+    assert found == pytest.approx(trees.predict_proba(flat)[:, 1], abs=1e-4)
+
+
+WATCHED = """
+import logging, os, numpy as np, torch, tsabench_hub as tsa
+
+class Branching(torch.nn.Module):
+    def forward(self, x):
+        return x[:, 0].sigmoid() if x.sum() > 0 else x[:, 1].sigmoid()
+
+def state():
+    loggers = [logging.getLogger(name) for name in ("", "torch", "torch.onnx", "torch.export")]
+    return dict(os.environ), [each.level for each in loggers], logging.root.manager.disable
+
+before, x = state(), np.ones((4, 3), np.float32)
+tsa.export_onnx(torch.nn.Linear(3, 2), "m.onnx", x)
+try:
+    tsa.export_onnx(Branching(), "m.onnx", x)
+except tsa.TsabenchError as error:
+    print(len(str(error).splitlines()), state() == before)
+logging.getLogger("torch.export").warning("still heard")
+"""
+
+
+def test_exporting_prints_nothing_and_leaves_the_environment_and_the_logs_alone(tmp_path):
+    fresh = {k: v for k, v in os.environ.items() if not k.startswith(("ORT_", "TORCHINDUCTOR_"))}
+    done = subprocess.run(
+        [sys.executable, "-c", WATCHED], cwd=tmp_path, env=fresh, capture_output=True, text=True
+    )
+    assert done.stdout == "1 True\n", done.stderr
+    assert [line.endswith("still heard") for line in done.stderr.splitlines()] == [True]

@@ -1,21 +1,21 @@
-"""The selection task: a fixed MLP is trained on the training rows that an entry chooses."""
+"""Reads the training rows that a selection chooses, and trains a fixed MLP on them."""
 
 from collections import Counter
 
 import numpy as np
 
 from tsabench_hub.generate.sampling.streams import stream
-from tsabench_hub.learning.pruning import kept_count
+from tsabench_hub.learning.tensors import SOLE_INPUT
 from tsabench_hub.registry.locator import Version
 from tsabench_hub.scoring.answers import Answers
-from tsabench_hub.scoring.tasks.task import SELECTIONS, TaskName
-from tsabench_hub.support.arrays import Array, Floats, Ints
+from tsabench_hub.scoring.tasks.selection import Selection
+from tsabench_hub.support.arrays import Floats, Ints
 from tsabench_hub.support.cores import worker_count
 from tsabench_hub.support.errors import TsabenchError, examples
 from tsabench_hub.userdata.table import Table
 
 SEEDS, EPOCHS = 5, 100
-Selection = dict[TaskName, Ints]
+ChosenRows = dict[str, Ints]
 """Positions among the training rows, for each task that is entered."""
 
 
@@ -27,14 +27,8 @@ def is_selection(table: Table, answers: Answers) -> bool:
     return not covers_a_split and 2 * sum(text.startswith("train-") for text in ids) > len(ids)
 
 
-def selection_sizes(found: Version) -> dict[TaskName, int]:
-    """How many rows each task takes."""
-    rows = found.manifest.splits["train"].rows
-    return {task: kept_count(rows, share) for task, share in SELECTIONS.items()}
-
-
-def read_selection(table: Table, found: Version) -> Selection:
-    """The rows in the column `id`. A column `keep` parts the rows of several tasks."""
+def read_selection(table: Table, found: Version, answers: Answers) -> ChosenRows:
+    """The rows in the column `id`. A column `keep` separates the rows of several tasks."""
     position = {text: k for k, text in enumerate(found.contents.read("train", ["id"])["id"])}
     ids = [text.lower() for text in table.text("id").to_pylist()]
     if strangers := [row for row, text in enumerate(ids) if text not in position]:
@@ -43,8 +37,9 @@ def read_selection(table: Table, found: Version) -> Selection:
             f"{examples([repr(ids[row][:60]) for row in strangers[:4]])}."
         )
     parts = table.text("keep").to_pylist() if "keep" in table.columns else [""] * len(ids)
-    task_of = {count: task for task, count in selection_sizes(found).items()}
-    selection: Selection = {}
+    tasks = [task for task in answers.tasks.values() if isinstance(task, Selection)]
+    task_of = {task.size: task.name for task in tasks}
+    selection: ChosenRows = {}
     for part in dict.fromkeys(parts):
         chosen = Counter(text for text, own in zip(ids, parts, strict=True) if own == part)
         where = f"{table.path}, keep {part[:20]}" if part else table.path
@@ -53,29 +48,32 @@ def read_selection(table: Table, found: Version) -> Selection:
                 f"{where}: {len(repeated):,} ids are repeated: {examples(repeated)}."
             )
         if len(chosen) not in task_of or task_of[len(chosen)] in selection:
-            sizes = ", ".join(f"{count:,}" for count in task_of)
+            shares = ", ".join(f"{task.share:.0%}" for task in tasks)
+            sizes = ", ".join(f"{task.size:,}" for task in tasks)
             raise TsabenchError(
-                f"{where}: {len(chosen):,} training rows are chosen. A selection has 10%, 30% or "
-                f"50% of them ({sizes}), each at most once. List only the chosen rows: "
+                f"{where}: {len(chosen):,} training rows are chosen. A selection has one of "
+                f"{shares} of them ({sizes}), each at most once. List only the chosen rows: "
                 "`keep` names their share. Predictions must be for the test rows."
             )
         selection[task_of[len(chosen)]] = np.array([position[text] for text in chosen])
     return selection
 
 
-def train_on(selection: Selection, found: Version, config: str, x: Array) -> dict[TaskName, Floats]:
-    """[row of `x`, 2, seed]: `p_unstable` after training on each selection, and on random rows."""
+def train_on(
+    selection: ChosenRows, found: Version, config: str, answers: Answers
+) -> dict[str, Floats]:
+    """What `Selection` scores: predictions after training on its rows, and on random rows."""
     from scipy.special import expit
 
     from tsabench_hub.learning.probes import train_probes
 
-    train, outputs = found.contents.read("train", ["x", "label"], config), {}
-    for task in (task for task in SELECTIONS if task in selection):
+    x, outputs = answers.inputs()[SOLE_INPUT], {}
+    train = found.contents.read("train", [SOLE_INPUT, Selection.target], config)
+    known, labels = train[SOLE_INPUT], train[Selection.target]
+    for task in (task for task in answers.tasks if task in selection):
         randoms = (stream(seed, task) for seed in range(SEEDS))
-        chance = [r.choice(len(train["x"]), len(selection[task]), False) for r in randoms]
+        chance = [r.choice(len(known), len(selection[task]), False) for r in randoms]
         rows = np.array([np.sort(selection[task])] * SEEDS + chance)
-        probes = train_probes(
-            train["x"], train["label"], 2 * SEEDS, {EPOCHS}, 0, worker_count(None), rows=rows
-        )
+        probes = train_probes(known, labels, 2 * SEEDS, {EPOCHS}, 0, worker_count(None), rows=rows)
         outputs[task] = expit(probes.logits(x, EPOCHS)).T.reshape(len(x), 2, SEEDS)
     return outputs
