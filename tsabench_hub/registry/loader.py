@@ -1,14 +1,11 @@
 """Loads a dataset's rows for the `datasets` library, and its graph as arrays."""
 
 import json
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 import numpy as np
-import pyarrow as pa
 
 from tsabench_hub.registry.catalogue import catalogue, find_entry
-from tsabench_hub.registry.contents import Contents
 from tsabench_hub.registry.graph import Graph
 from tsabench_hub.registry.locator import Version, locate, split_reference
 from tsabench_hub.registry.manifest import GRAPH
@@ -160,10 +157,10 @@ def load_version(
 ) -> "DatasetDict | Dataset | IterableDatasetDict | IterableDataset":
     """As `load_dataset`, for a version that has been found."""
     import datasets
-    from datasets.iterable_dataset import ArrowExamplesIterable
 
     from tsabench_hub.registry.arrow_cache import cached_arrow
     from tsabench_hub.registry.features import features
+    from tsabench_hub.registry.streaming import TypedTables, tables
 
     manifest, contents = found.manifest, found.contents
     schema = features(manifest.columns, manifest.configs[config].shape)
@@ -172,26 +169,17 @@ def load_version(
         configs = [config, f"{config}_vmd"] if augmented and name == "train" else [config]
         files = [file for each in configs for file in manifest.configs[each].files[name]]
         about = {"info": datasets.DatasetInfo(features=schema), "split": datasets.Split(name)}
-        options = {"files": files, "contents": contents, "schema": schema.arrow_schema}
-        if streaming:  # `from_generator` would take every number of `x` through Python.
-            return datasets.IterableDataset(ArrowExamplesIterable(_tables, options), **about)
-        tables = (table for _, table in _tables(**options))
+        if streaming:
+            return datasets.IterableDataset(TypedTables(files, contents, schema), **about)
+        rows = (table for _, table in tables(files, contents, schema.arrow_schema))
         sources = {contents.fetch(file): manifest.files[file].sha256 for file in files}
-        path = cached_arrow(sources, schema.arrow_schema, tables)
+        path = cached_arrow(sources, schema.arrow_schema, rows)
         return datasets.Dataset.from_file(str(path), **about)
 
     if split:
         return load(str(split))
     whole = datasets.IterableDatasetDict if streaming else datasets.DatasetDict
     return whole({name: load(name) for name in manifest.splits})
-
-
-def _tables(
-    files: list[str], contents: Contents, schema: pa.Schema
-) -> Iterator[tuple[str, pa.Table]]:
-    for file in files:
-        for number, table in enumerate(contents.file_batches(file)):
-            yield f"{file}:{number}", table.cast(schema)
 
 
 def load_graph(
