@@ -46,10 +46,13 @@ def test_a_copy_of_the_catalogues_recipe_and_a_checkouts_next_version_build(tmp_
     assert tsa.build(recipe, store=tmp_path).name == "2.0.0"
 
 
-def test_other_rows_under_a_catalogue_name_neither_load_nor_verify_nor_are_lost(old, cards, small):
-    store, folder = old / "store", old / "store/stored/1.0.0"
+def test_other_rows_under_a_catalogue_name_neither_load_nor_verify_nor_are_lost(
+    tmp_path, cards, small
+):
+    store = tmp_path / "store"
+    folder = tsa.build(write_recipe(tmp_path, text=small), store=store)
     cli_json(
-        "release", write_recipe(cards / "stored", OTHER_SEED, text=small), "--store", old / "b"
+        "release", write_recipe(cards / "stored", OTHER_SEED, text=small), "--store", tmp_path / "b"
     )
     with pytest.raises(tsa.TsabenchError, match="does not hold the catalogue's stored"):
         tsa.load_dataset("stored", store=store)
