@@ -58,6 +58,11 @@ def compiled(function: Function, **options: Any) -> Function:
     return cast(Function, dispatcher)
 
 
+def compiled_inner(function: Function) -> Function:
+    """As `compiled`, for a function in a hot loop that makes no array: it counts no references."""
+    return compiled(function, _nrt=False)
+
+
 def compiled_sums(function: Function) -> Function:
     """As `compiled`, but sums may be reordered, which lets their loops use SIMD."""
     return compiled(function, fastmath={"reassoc", "contract", "nsz"})

@@ -45,7 +45,7 @@ def _angles(axes: Any, run: Run, titled: bool, with_legend: bool) -> None:
     cleared = f"Cleared at {run.contingency.clear_s:.3f} s. " if run.contingency.clear_s else ""
     about = str(run.contingency) if titled else ""
     axes.set_title(**_title(about, f"{cleared}Rotor angles: {angle_verdict(run)}"))
-    axes.set(ylabel="Rotor angle from the mean, degrees")
+    axes.set(ylabel="Angle from the mean, degrees")
     if with_legend and len(names) <= _MOST_IN_A_LEGEND:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), title="Machine")
 
@@ -55,10 +55,13 @@ def _voltages(axes: Any, run: Run, criteria: Criteria) -> None:
     axes.plot(time_s, np.where(voltages, voltages, np.nan), linewidth=0.6, color=BLUE, alpha=0.5)
     clear_s = run.contingency.clear_s or 0.0
     if run.voltage_secure is not None and clear_s + criteria.recovery_time_s < time_s[-1]:
-        limit = f"{criteria.recovery_share:.0%} within {criteria.recovery_time_s:g} s"
-        corner = [clear_s + criteria.recovery_time_s] * 2 + [time_s[-1]]
-        level = criteria.recovery_share * voltages[0].min()
-        axes.plot(corner, [0, level, level], color=ORANGE, linestyle="--", linewidth=1, label=limit)
+        limit = f"Limit for {criteria.recovery_share:.0%}"
+        limit_s = clear_s + criteria.recovery_time_s
+        axes.axvline(limit_s, color=ORANGE, linestyle="--", linewidth=1, label=limit)
+        if run.voltage_recovery_s is not None:
+            axes.axvline(
+                clear_s + run.voltage_recovery_s, color=GREY, linewidth=1, label="Recovered"
+            )
         axes.legend(loc="lower right")
     axes.set_title(**_title(f"Voltage: {voltage_verdict(run)}", ride_through_verdict(run)))
     axes.set(ylabel="Bus voltage, pu")

@@ -7,7 +7,7 @@ import numpy as np
 from tsabench_hub.dynamics.engine.lanes import LANES, call
 from tsabench_hub.dynamics.engine.pattern import Elimination, factorise
 from tsabench_hub.support.arrays import Bools, Complexes, Floats, Ints
-from tsabench_hub.support.compilation import compiled
+from tsabench_hub.support.compilation import compiled, compiled_inner
 
 ENDED, FAILED_NUMERICALLY, UNSOLVED = 0, 1, 2
 INSTANT_S = 1e-9
@@ -120,14 +120,14 @@ def set_network(program: Program, memory: Floats, lane: int, matrix: Complexes) 
         memory[rows[k, 2], lane] = matrix[rows[k, 0]].imag
 
 
-@compiled
+@compiled_inner
 def evaluate(program: Program, memory: Floats) -> None:
     """Solve the network and compute every signal and rate, in all lanes."""
     _solve_network(program, memory)
     call(program.derive, memory)
 
 
-@compiled
+@compiled_inner
 def _solve_network(program: Program, memory: Floats) -> None:
     call(program.solve, memory)
     if program.iterated:
@@ -148,7 +148,7 @@ def _solve_network(program: Program, memory: Floats) -> None:
             call(program.solve, memory)
 
 
-@compiled
+@compiled_inner
 def _advance(program: Program, memory: Floats, step_s: Floats) -> None:
     """One classical Runge-Kutta step from evaluated rates. Each lane has its own step.
 
@@ -272,7 +272,7 @@ def _begin(memory: Floats, lane: int, start: Floats, monitors_start: Floats) -> 
         memory[len(start) + row, lane] = monitors_start[row]
 
 
-@compiled
+@compiled_inner
 def _keep_frame(
     memory: Floats, lane: int, rows: Ints, frames: Floats, run: int, frame: int
 ) -> None:

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.support.extensions import Extension
@@ -67,8 +67,9 @@ Scenario = tuple[Event, ...]
 """Everything that happens in a run. Events at one moment apply in this order."""
 
 
-def check_number(value: object, what: str, low: float = -math.inf, high: float = math.inf) -> None:
+def check_number(value: Any, what: str, low: float = -math.inf, high: float = math.inf) -> None:
     """Refuse a parameter that is not a finite number from `low` to `high`."""
-    if not (isinstance(value, Real) and math.isfinite(value) and low <= float(value) <= high):
+    is_real = isinstance(value, float | Real)  # The first is ten times quicker to check.
+    if not (is_real and math.isfinite(value) and low <= value <= high):
         span = f" from {low:g} to {high:g}" if high < math.inf else f" of at least {low:g}"
         raise TsabenchError(f"{what} must be a number{span * (low > -math.inf)}, not {value!r}.")
