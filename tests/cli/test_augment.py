@@ -66,6 +66,7 @@ def test_an_undamped_oscillation_comes_before_a_larger_damped_one(tmp_path):
         ("omega_1", 377, 0),
         ("Hill", 1, 0),
         ("Hill", 230, 0),
+        ("Hill", 13.8, 0),
         ("G1", 0.01, -0.0104),
     ],
 )

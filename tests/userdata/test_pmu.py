@@ -66,6 +66,7 @@ def test_the_dominant_mode_is_found_at_any_frame_rate(tmp_path, rate_hz, ratio):
         (lambda t: t, {"index": True}),
         (lambda t: t[::-1], {}),
         (lambda t: t, {"sep": " "}),
+        (lambda t: t.assign(D=np.nan), {}),
         (lambda t: t, {"sep": "\t", "encoding": "utf-16"}),
         (lambda t: t.rename(columns={"time": "# time"}), {}),
         (lambda t: switched(t, 5.0), {}),
@@ -230,6 +231,7 @@ def test_noise_alone_has_no_dominant_mode(tmp_path):
         (lambda t: t.assign(D=132_790 + t["A"]), "'D' looks like a magnitude"),
         (lambda t: t.assign(f1=59.9 + t["time"] / 1000), "'f1' looks like a frequency"),
         (lambda t: t.assign(D=0), "'D' looks like a dead channel"),
+        (lambda t: t.assign(time=["n/a", *t["time"][1:]]), "line 2: the time is missing"),
         (lambda t: t[::6], "5 frames a second, and 10 to 240 are needed"),
         (
             lambda t: t.assign(time=20 * t.index).rename(columns={"time": "time (s)"}),

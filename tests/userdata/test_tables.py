@@ -64,6 +64,14 @@ def test_titles_and_cells_survive_any_way_of_saving(tmp_path, encoding, separato
     assert table.numbers("xf_pu").tolist() == [0.5, 0.25]
 
 
+@pytest.mark.parametrize(
+    "cells", ["1,250.5;980.5;2,000", "1.250,5;980,5;2.000", "1\xa0250,5;980,5;2\xa0000"]
+)
+def test_marks_that_can_only_group_thousands_are_understood(cells):
+    table = as_table({"mw": cells.split(";")}, ["mw"])
+    assert table.numbers("mw").tolist() == [1250.5, 980.5, 2000]
+
+
 def test_a_workbooks_table_is_found_and_two_are_ambiguous(tmp_path):
     frame = pd.DataFrame(ROWS | {"bus": [7, None]})
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:

@@ -52,7 +52,7 @@ def clear_sinusoids(signals: Floats, rate_hz: float) -> list[Sinusoid]:
         needed[repeatable[judged]] = _LEAST_CLARITY
         margin = own[judged] / _unexplained(residual, poles[judged], rate_hz) / needed
         clear = margin >= 1
-        for k, m in zip(judged, margin, strict=True):
+        for k, m in zip(judged.tolist(), margin, strict=True):
             if m >= 1 and hertz[k] <= BAND_HZ[1] and (clear.all() or repeatable[k]):
                 fit = Sinusoid(float(hertz[k]), float(ratio[k]), peaks[k], energy[k], m)
                 found.setdefault(k, fit)

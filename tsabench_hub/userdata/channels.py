@@ -1,13 +1,12 @@
 """Chooses a PMU record's channels: one voltage angle for each place."""
 
 import fnmatch
-import itertools
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from tsabench_hub.support.arrays import Floats
+from tsabench_hub.support.arrays import Bools, Complexes, Floats
 from tsabench_hub.support.errors import TsabenchError, examples, located, unknown
 from tsabench_hub.userdata.header import PmuExport
 from tsabench_hub.userdata.titles import ANGLE, CURRENT, is_time, quantity, words
@@ -42,6 +41,9 @@ def titled_channels(
         if is_time(key) or table.holds_words(key):
             kinds[key] = "a time" if is_time(key) else "words"
     titled = ANGLE in kinds.values()
+    kinds |= {
+        k: "nothing" for k, kind in kinds.items() if kind in (ANGLE, None) and table.is_empty(k)
+    }
     keys = [key for key, kind in kinds.items() if kind == (ANGLE if titled else None)]
     left_out = {
         key: f"it holds {kind}" if kind else "it is not titled as an angle, and others are"
@@ -85,35 +87,36 @@ def _resemblance(values: Floats) -> str | None:
     if np.ptp(values) and np.abs(values).max() < 0.02:
         return "a speed deviation"
     nominal = 0.8 < level < 1.2 or level > 35
-    if (nominal and span < level / 4) or abs(level) > max(360, 2 * span):
+    steady = (nominal and span < level / 4) or 0 < np.ptp(values) < level / 10
+    if steady or abs(level) > max(360, 2 * span):
         return "a magnitude or a speed"
     return None
 
 
 def other_phases(titles: list[str], angles_rad: Floats) -> dict[int, int]:
-    """Channels that are a further phase of an earlier one, each with that one's position.
+    """Channels that are a further phase of another, each with that one's position.
 
     They stay a third of a turn from it, and all three phases are there or their titles say so.
     """
     turns = np.exp(1j * angles_rad[:, :: 1 + angles_rad.shape[1] // _FRAMES_COMPARED])
     letters = [re.sub("[abcry]", "?", title.casefold()) for title in titles]
     found: dict[int, int] = {}
-    for first in (k for k in range(len(titles)) if k not in found):
-        apart = turns[first + 1 :] @ turns[first].conj() / turns.shape[1]
+    order = np.argsort([title.casefold() for title in titles])
+    for position, first in enumerate(order.tolist()):
+        if first in found:
+            continue
+        later = order[position + 1 :]
+        apart = (turns @ turns[first].conj())[later] / turns.shape[1]
         behind, ahead = (
-            [
-                k
-                for k in (first + 1 + np.flatnonzero(_steady_at(apart, side))).tolist()
-                if k not in found
-            ][:1]
+            [k for k in later[_steady_at(apart, side)].tolist() if k not in found][:1]
             for side in (-2 * np.pi / 3, 2 * np.pi / 3)
         )
-        for k in itertools.chain(behind, ahead):
+        for k in behind + ahead:
             if (behind and ahead) or letters[k] == letters[first]:
                 found[k] = first
     return found
 
 
-def _steady_at(apart: Floats, angle_rad: float) -> Floats:
+def _steady_at(apart: Complexes, angle_rad: float) -> Bools:
     near = np.abs(np.angle(apart * np.exp(-1j * angle_rad))) < _PHASE_SLACK_RAD
     return near & (np.abs(apart) > _STEADY)

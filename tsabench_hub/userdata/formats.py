@@ -127,7 +127,7 @@ def _gather(
 
     def filled() -> Iterator[list[str]]:
         for line, cells in rows:
-            if not "".join(cells).strip() or cells == titles:
+            if not "".join(cells).strip("` \t\N{NO-BREAK SPACE}") or cells == titles:
                 continue
             lines.append(line)
             if len(cells) == width:

@@ -1,6 +1,5 @@
 """Reads a PMU export whose header may span several lines: places, quantities and units."""
 
-import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -62,17 +61,16 @@ def read_export(path: Path, time_column: str | None) -> PmuExport:
 
 
 def _lines_below(sheet: Sheet, time: int) -> list[list[str]]:
-    """The header's further lines: those with words, and with no number beside a time."""
+    """The header's further lines: those that come before the first measurement."""
     if sheet.lines is None:
         return []
     found = []
     for row in range(min(_MOST_LINES, len(sheet.lines))):
         cells = [column[row].as_py().strip() for column in sheet.columns]
-        timed = bool(re.search(r"\d", cells[time]))
         others = [cell for k, cell in enumerate(cells) if k != time and sheet.titles[k].strip()]
-        if timed and any(re.match(NUMBER, cell.replace(",", ".")) for cell in others):
-            break
-        if not timed and not cells[time] and not re.search(r"[^\d\s.,+-]", "".join(others)):
+        numbers = [cell for cell in others if re.match(NUMBER, cell.replace(",", "."))]
+        # Whole numbers can name buses or PMUs, on a line that has no time.
+        if numbers and (re.search(r"\d", cells[time]) or not all(map(str.isdigit, numbers))):
             break
         found.append(cells)
     # Where no numbers follow, these rows are frames with something wrong in them.
@@ -83,7 +81,9 @@ def _distinct_titles(sheet: Sheet, below: list[list[str]]) -> list[str]:
     """The titles. Those that repeat gain words from the lines below, or the groups above."""
     titles = [title.strip() for title in sheet.titles]
     above = [*sheet.above, *[""] * len(titles)][: len(titles)]
-    groups = list(itertools.accumulate(map(str.strip, above), lambda last, cell: cell or last))
+    groups = [cell.strip() for cell in above]
+    for k in range(1, len(groups)):
+        groups[k] = groups[k] or groups[k - 1]
     if below:  # A merged cell leaves its title in the first of its columns alone.
         for k in range(2, len(titles)):
             titles[k] = titles[k] or (below[0][k] and titles[k - 1])

@@ -111,10 +111,9 @@ def _objection(table: Table, key: str, labels: Ints) -> str | None:
         return None
     if table.holds_words(key) and not set(_words(table, key)) <= YES | NO:
         return "it holds words"
-    values = _values(table, key)[:, 0]
-    if np.isnan(values).all():
+    if table.is_empty(key):
         return "it is empty"
-    return (why := _leak(values, labels)) and f"it {why}"
+    return (why := _leak(_values(table, key)[:, 0], labels)) and f"it {why}"
 
 
 def _words(table: Table, key: str) -> Array:

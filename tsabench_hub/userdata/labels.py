@@ -15,6 +15,7 @@ LEAST_ROWS = 20
 YES, NO = {"1", "true", "yes", "y", "t"}, {"0", "-1", "false", "no", "n", "f"}
 _STABLE = re.compile(r"(is)?(stable|secure|safe|surviv(ed|es)|synchroni[sz]ed|healthy)")
 _UNSTABLE = re.compile(r"(is)?(un|in|non|not)(stab(le|ility)?|secur(e|ity)|safe)|collapsed?|oos")
+_ONLY_SAMPLES = "Every row must be a labelled sample: delete any row of units, totals or notes."
 _NEGATIONS = {"not", "non", "no", "never"}
 _NEUTRAL = {"label", "labels", "y", "class", "target", "output", "outcome", "result", "status"}
 _NEUTRAL |= {"state", "flag", "category", "truth", "tsa", "sssa"}
@@ -38,12 +39,13 @@ def read_labels(table: Table, key: str, unstable: object) -> Labels:
     cells = [_plain(cell) for cell in table.text(key).to_pylist()]
     counts = Counter(cells)
     if "" in counts:
-        raise TsabenchError(f"{table.place(cells.index(''))}: {title} is empty.")
+        raise TsabenchError(f"{table.place(cells.index(''))}: {title} is empty. {_ONLY_SAMPLES}")
     if len(counts) != 2:
         ranked = counts.most_common()
         place = table.place(cells.index(ranked[-1][0])) if len(ranked) > 2 else table.path
+        hint = f" {_ONLY_SAMPLES}" if len(ranked) > 2 else ""
         found = examples([f"'{value[:20]}' ({count})" for value, count in ranked], 5)
-        raise TsabenchError(f"{place}: {title} must have two values, but has {found}.")
+        raise TsabenchError(f"{place}: {title} must have two values, but has {found}.{hint}")
     chosen = _unstable_value(title, set(counts)) if unstable is None else _plain(str(unstable))
     if chosen is None or chosen not in counts:
         choices = " or ".join(f"--unstable={value[:20]}" for value in sorted(counts))

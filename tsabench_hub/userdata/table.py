@@ -14,7 +14,13 @@ from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.userdata.sheet import Sheet
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_WRITTEN_NUMBER = r"^[+\x{2212}-]?(\d+([,.' \x{a0}\x{202f}]\d{3})*[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
 _DECIMAL_COMMA = r"^\s*[+-]?((0|\d{4,}),\d+|\d+,(\d{1,2}|\d{4,}))\s*$"
+_GROUPING_AND_DECIMAL_MARKS = [
+    (",", "."),
+    (".", ","),
+    *((mark, ".,") for mark in " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"),
+]
 _CODE = r"^\s*0\d|^\s*\d{16,}\s*$"  # Digits that a float would change.
 MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
 
@@ -74,12 +80,14 @@ class Table:
         kind = self.columns[key].type
         return bool(pa.types.is_nested(getattr(kind, "storage_type", kind)))
 
+    def is_empty(self, key: str) -> bool:
+        """Whether every cell of a column is missing."""
+        return bool(pc.all(_is_missing(self.text(key))).as_py())
+
     def holds_words(self, key: str) -> bool:
         """Whether a column has text and not a single number."""
-        text = self.text(key)
-        numeric = pc.match_substring_regex(pc.replace_substring(text, ",", "."), NUMBER)
-        missing = _is_missing(text)
-        return not pc.any(numeric).as_py() and not pc.all(missing).as_py()
+        numeric = pc.match_substring_regex(self.text(key), _WRITTEN_NUMBER)
+        return not pc.any(numeric).as_py() and not self.is_empty(key)
 
     def typed(self, key: str) -> pa.ChunkedArray | pa.Array:
         """A column for a Parquet file: as numbers if nothing is lost by that, else as it is."""
@@ -102,7 +110,7 @@ class Table:
         if not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)):
             given = self.text(key)
             text = pc.replace_substring(given, "\N{MINUS SIGN}", "-")
-            self._refuse_thousands(key, text)
+            text = self._without_thousands(key, text)
             if not pc.any(pc.match_substring(text, ".")).as_py():
                 text = pc.replace_substring(text, ",", ".")
             missing = _is_missing(text)
@@ -115,18 +123,26 @@ class Table:
             column = pc.if_else(missing, None, text)
         return np.array(column.cast(pa.float64(), safe=False).to_numpy(), float)
 
-    def _refuse_thousands(self, key: str, text: pa.ChunkedArray) -> None:
-        """1,250 is a decimal only beside a sure decimal comma, and 1.250 only beside none."""
-        for mark in ",.":
+    def _without_thousands(self, key: str, text: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Marks that can only group thousands are removed, and doubtful ones are refused.
+
+        1,250 is a decimal only beside a sure decimal comma, and 1.250 only beside none.
+        """
+        for mark, decimal in _GROUPING_AND_DECIMAL_MARKS:
             marked = text.filter(pc.match_substring(text, mark))
-            grouped = rf"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
-            doubtful = pc.all(pc.match_substring_regex(marked, grouped)).as_py()
-            if doubtful and self.has_decimal_commas == (mark == "."):
+            grouped = rf"^[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{decimal}]\d*)?$"
+            if not len(marked) or not pc.all(pc.match_substring_regex(marked, grouped)).as_py():
+                continue
+            doubtful = pc.match_substring_regex(marked, r"^[+-]?\d+[.,]\d+$")
+            if not pc.all(doubtful).as_py():
+                return pc.replace_substring(text, mark, "")
+            if self.has_decimal_commas == (mark == "."):
                 raise TsabenchError(
                     f"{self.place(pc.index(text, marked[0]).as_py())}: in {self.titles[key]}, is "
                     f"the '{mark}' of {marked[0]} a decimal mark? Save the file with one kind of "
                     "decimal mark, and without thousands separators."
                 )
+        return text
 
     @cached_property
     def has_decimal_commas(self) -> bool:
