@@ -86,6 +86,16 @@ def test_noise_of_any_colour_gives_no_undamped_mode(scene):
         assert not any(m.undamped for m in measured_modes(detrend(signals), scene.rate_hz))
 
 
+def test_a_weak_burst_is_found_in_a_long_record_beside_a_lasting_oscillation():
+    time_s = np.arange(18_000) / 15
+    envelope = np.clip(np.minimum(time_s - 700, 800 - time_s) / 20, 0, 1)
+    signal = np.sin(2 * np.pi * 0.4 * time_s) + 0.1 * envelope * np.sin(2 * np.pi * 1.3 * time_s)
+    noise = 0.02 * np.random.default_rng(0).normal(size=(1, len(time_s)))
+    modes = measured_modes(signal + noise, 15)
+    assert [round(mode.frequency_hz, 2) for mode in modes if mode.undamped] == [0.4, 1.3]
+    assert {round(mode.frequency_hz, 2) for mode in modes} == {0.4, 1.3}  # The burst fades, too.
+
+
 def test_an_oscillation_above_the_band_is_not_aliased_into_it():
     assert measured_modes(np.sin(2 * np.pi * 9.1 * np.arange(1200) / 60)[None], 60) == []
 

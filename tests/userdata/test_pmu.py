@@ -160,6 +160,8 @@ def test_magnitudes_beside_angles_are_left_out_by_their_titles(tmp_path):
         ("Bus 230 kV angle", "Bus 230 kV angle quality"),
         ("Voltage phase", "Phase A voltage"),
         ("θ1", "ω1"),
+        ("delta_1", "w1"),
+        ("Hill", "P_12"),
         ("Los Angeles", "Los Angeles V_rms"),
         ("101|HILL 230.", "SPD 101|HILL 230."),
         ("Hill 230kV", "Hill (kV)"),

@@ -16,17 +16,17 @@ _UNITS = {"degrees": _any_of(_DEGREES), "radians": _any_of(_RADIANS)}
 # The first that matches decides. "Angle quality" is no angle, but "Bus 230 kV angle" is one.
 _KINDS = [
     ("a speed", _any_of(rf"({_DEGREES}|{_RADIANS}) (/|per) \S+|({_DEGREES}|{_RADIANS}) s(ec)?$")),
-    ("a speed", _any_of(r"\S*speed|spd|omega|ω|slip|rpm")),
+    ("a speed", _any_of(r"\S*speed|spd|omega|ω|slip|rpm|^w \d+$")),
     ("a frequency", _any_of(r"\S*freq\S*|rocof|dfdt|df / dt|df$")),
     ("a status", _any_of("status|stat|quality|flags?|digitals?")),
     (_MAGNITUDE, _any_of(r"[vuia-c]{0,2}(mag|magn|rms)|\S*magnitudes?|amplitude|abs|[vi]phm")),
     ("another kind of angle", _any_of("pf|power factor|impedance|(neg|negative|zero) seq\\S*")),
     (ANGLE, _any_of(rf"\S*angles?|[vuia-c]{{0,2}}angl?|theta|[θδφ∠]|{_DEGREES}|{_RADIANS}")),
-    (ANGLE, _any_of(r"[vi]pha|[vi][a-c] a$|\S*winkel")),
+    (ANGLE, _any_of(r"[vi]pha|[vi][a-c] a$|^delta( \d+| gen.*)?$|\S*winkel")),
     (ANGLE, _any_of(r"phase(?! ([a-cryb]|\d|to|l \d)(?!\S))(?! k ?v$)")),
     ("a frequency", _any_of(r"hz|^f$| f$|fq")),
     (_MAGNITUDE, _any_of(r"[vui]p?m|[vui] (\d|[a-c]) m|pu|p u|(?<!\d )k ?[va]|volts?|amps?")),
-    ("a power", _any_of(r"power|mw|kw|m ?var|k ?var|mva|^[pq]$|^[pq][em]$")),
+    ("a power", _any_of(r"power|mw|kw|m ?var|k ?var|mva|^[pq][emg]?")),
     ("a count or a note", _any_of(r"^(id|index|frame|sample|row|no|n|#|notes?|comments?)$")),
     ("a count or a note", _any_of("unnamed|untitled|idcode")),
 ]
