@@ -117,6 +117,13 @@ def test_a_channel_at_rest_or_coarsely_rounded_is_not_taken_for_frozen(tmp_path,
     assert analysed(tmp_path, pd.DataFrame({"time": time_s, "A": angle})).record.gaps == []
 
 
+def test_lost_first_frames_are_not_taken_for_lines_of_the_header(tmp_path):
+    table = record(seconds=8)[["time", "A"]]
+    table.loc[:1, "A"] = np.nan
+    (gap,) = analysed(tmp_path, table, na_rep="NaN").record.gaps
+    assert (gap.start_s, gap.frames) == (0, 2)
+
+
 def test_short_drop_outs_are_filled_and_reported(tmp_path):
     table = record()
     table.loc[300:302, "A"], table.loc[450:451, "B"], table.loc[510, "C"] = np.nan, 0, -9999

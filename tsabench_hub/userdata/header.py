@@ -10,7 +10,7 @@ from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.userdata.formats import NoHeaderError, read_sheet
 from tsabench_hub.userdata.reader import keyed_table
 from tsabench_hub.userdata.sheet import Sheet
-from tsabench_hub.userdata.table import NUMBER, Table, column_key
+from tsabench_hub.userdata.table import MISSING, NUMBER, Table, column_key
 from tsabench_hub.userdata.titles import is_time
 
 _MOST_LINES = 6
@@ -69,8 +69,11 @@ def _lines_below(sheet: Sheet, time: int) -> list[list[str]]:
         cells = [column[row].as_py().strip() for column in sheet.columns]
         others = [cell for k, cell in enumerate(cells) if k != time and sheet.titles[k].strip()]
         numbers = [cell for cell in others if re.match(NUMBER, cell.replace(",", "."))]
-        # Whole numbers can name buses or PMUs, on a line that has no time.
-        if numbers and (re.search(r"\d", cells[time]) or not all(map(str.isdigit, numbers))):
+        if re.search(r"\d", cells[time]):
+            is_frame = bool(numbers) or all(cell.lower() in MISSING for cell in others)
+        else:  # Whole numbers can name buses or PMUs.
+            is_frame = not all(map(str.isdigit, numbers))
+        if is_frame:
             break
         found.append(cells)
     # Where no numbers follow, these rows are frames with something wrong in them.
