@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint benchmarks cards board
+.PHONY: demo test lower-bounds lint benchmarks cards board
 
 demo: $(READY)
 	$(BIN)/tsabench demo
 
 test: $(READY)
 	$(BIN)/pytest
+
+# A quick set of tests on the oldest allowed release of every dependency but torch.
+lower-bounds: $(READY)
+	bash .ci/lower-bounds
 
 lint: $(READY)
 	$(BIN)/ruff check .

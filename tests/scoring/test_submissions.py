@@ -85,6 +85,7 @@ def test_a_file_saved_another_way_gives_the_same_result(tmp_path, predictions, s
         ),
         (lambda t: t.rename(columns={"p_unstable": "p_unstabel"}), "Did you mean 'p_unstable'?"),
         (lambda t: t.rename(columns={"id": "ids"}), "Did you mean 'id' where it says 'ids'?"),
+        (lambda t: t.replace("test-000000", ""), "line 2: 1 rows have no id"),
         (lambda t: t[:0], "the table has no rows"),
     ],
 )

@@ -67,7 +67,12 @@ def _row_order(table: Table, ids: Array) -> Ints:
                 f"{examples([given[row][:60] for row in own[:4]])}. List only the test rows."
             )
             strangers = sorted(set(strangers) - set(own))
-    if strangers:
+    if blank := [row for row in strangers if not given[row]]:
+        problems.append(
+            f"{table.place(blank[0])}: {len(blank):,} rows have no id. "
+            "Remove any row of units or totals."
+        )
+    if strangers := [row for row in strangers if given[row]]:
         first = given[strangers[0]][:60]
         alike = [i for i in ids if i not in row_of][:5000]
         problems.append(
