@@ -7,7 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsabench_hub.dynamics.engine.cases import Cases
-from tsabench_hub.dynamics.engine.integrator import ENDED, UNSOLVED, Outputs, Rules, Runs, integrate
+from tsabench_hub.dynamics.engine.integrator import (
+    ENDED,
+    UNSOLVED,
+    Outputs,
+    Rules,
+    Runs,
+    idle_lanes,
+    integrate,
+)
 from tsabench_hub.dynamics.engine.jacobian import FRAME_RATE_HZ
 from tsabench_hub.dynamics.engine.lanes import LANES, allocate
 from tsabench_hub.dynamics.engine.panel import Panel, panel_of
@@ -129,6 +137,7 @@ class _Batch:
             cases.system.program,
             self._watch,
             allocate(len(self._panel.row)),
+            idle_lanes(cases.starts.matrices.shape[1]),
             cases.starts.values,
             cases.starts.matrices,
             cases.timelines.packed(),

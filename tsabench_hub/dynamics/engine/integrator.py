@@ -7,7 +7,7 @@ import numpy as np
 from tsabench_hub.dynamics.engine.lanes import LANES, call
 from tsabench_hub.dynamics.engine.pattern import Elimination, factorise
 from tsabench_hub.support.arrays import Bools, Complexes, Floats, Ints
-from tsabench_hub.support.compilation import compiled, compiled_inner
+from tsabench_hub.support.compilation import compiled_inner
 
 ENDED, FAILED_NUMERICALLY, UNSOLVED = 0, 1, 2
 INSTANT_S = 1e-9
@@ -96,6 +96,36 @@ class Rules(NamedTuple):
     """Whether frames begin at once and include every event, or begin at clearing."""
 
 
+class Lanes(NamedTuple):
+    """Where each lane is in its run. The time loop makes no array, and so counts no references."""
+
+    run: Ints
+    """-1 in an idle lane."""
+    stage: Ints
+    steps: Ints
+    frame: Ints
+    cleared: Bools
+    on_step: Bools
+    """Whether the time is a whole number of steps from the start, or from clearing."""
+    stopped: Bools
+    time_s: Floats
+    following_s: Floats
+    next_event_s: Floats
+    step_s: Floats
+    matrix: Complexes
+    """Room for one factorisation."""
+
+
+def idle_lanes(entries: int) -> Lanes:
+    """Lanes with no run yet, for a matrix with that many entries."""
+    counters, flags, times = (
+        np.full((4, LANES), -1),
+        np.zeros((3, LANES), bool),
+        np.zeros((4, LANES)),
+    )
+    return Lanes._make([*counters, *flags, *times, np.zeros(entries, complex)])
+
+
 class Outputs(NamedTuple):
     """What each run gave. Frame 0 holds the values before any event."""
 
@@ -110,7 +140,7 @@ class Outputs(NamedTuple):
     """NaN for frames that were not reached."""
 
 
-@compiled
+@compiled_inner
 def set_network(program: Program, memory: Floats, lane: int, matrix: Complexes) -> None:
     """Factorise `matrix` in place and give the factors to a lane."""
     factorise(matrix, program.elimination)
@@ -165,11 +195,12 @@ def _advance(program: Program, memory: Floats, step_s: Floats) -> None:
             call(program.later_stage, memory)
 
 
-@compiled
+@compiled_inner
 def integrate(
     program: Program,
     watch: Watch,
     memory: Floats,
+    lanes: Lanes,
     starts: Floats,
     matrices: Complexes,
     stages: Stages,
@@ -179,11 +210,9 @@ def integrate(
     halt: Bools,
 ) -> None:
     """Fill `outputs`. Steps count from the start and again from clearing, and events are exact."""
-    run = np.full(LANES, -1)
-    stage, steps, frame = run.copy(), run.copy(), run.copy()
-    cleared, on_step, stopped = np.zeros(LANES, np.bool_), run > 0, run > 0
-    time, following, next_event = np.zeros(LANES), np.zeros(LANES), np.zeros(LANES)
-    step_s, matrix, waiting = np.zeros(LANES), matrices[0].copy(), 0
+    run, stage, steps, frame, cleared, on_step, stopped = lanes[:7]
+    time, following, next_event, step_s, matrix = lanes[7:]
+    waiting = 0
 
     while not halt[0]:
         busy = False
@@ -264,7 +293,7 @@ def integrate(
         _advance(program, memory, step_s)
 
 
-@compiled
+@compiled_inner
 def _begin(memory: Floats, lane: int, start: Floats, monitors_start: Floats) -> None:
     for row in range(len(start)):
         memory[row, lane] = start[row]
@@ -280,7 +309,7 @@ def _keep_frame(
         frames[run, frame, n] = memory[rows[n], lane]
 
 
-@compiled
+@compiled_inner
 def _stage_at(
     stages: Stages, stage: int, last: int, now: float, clear_s: float
 ) -> tuple[int, float]:
@@ -293,7 +322,7 @@ def _stage_at(
     return stage, np.inf
 
 
-@compiled
+@compiled_inner
 def _switch(
     program: Program,
     memory: Floats,

@@ -61,8 +61,9 @@ class Kernels:
         unit = Unit(self._grid, site, signals)
         _derive(unit)
         for state in unit.states:
-            rate, total = signals["rate", state], memory["sum", state]
-            memory["sum", state] = total + 2 * rate
+            # Within a step, a rate's row holds the weighted sum of the stages' rates.
+            rate, total = signals["rate", state], memory["rate", state]
+            memory["rate", state] = total + 2 * rate
             memory[state] = (
                 memory["former", state] + memory["reach"] * rate + memory["weight"] * total
             )
@@ -164,5 +165,5 @@ def _guard_voltage(memory: Trace, bus: int) -> None:
 
 
 def _first_stage(memory: Trace, state: Hashable) -> None:
-    memory["former", state], memory["sum", state] = memory[state], memory["rate", state]
+    memory["former", state] = memory[state]
     memory[state] = memory[state] + memory["reach"] * memory["rate", state]
