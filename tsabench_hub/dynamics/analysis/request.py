@@ -4,6 +4,7 @@ import functools
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
+from operator import attrgetter
 from typing import Any
 
 from tsabench_hub.dynamics.analysis.cct_search import CAP_S
@@ -13,7 +14,7 @@ from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.system import System, system_of
 from tsabench_hub.dynamics.events.conditions import Equipment
-from tsabench_hub.dynamics.events.contingency import Contingency
+from tsabench_hub.dynamics.events.contingency import WORDS, Contingency
 from tsabench_hub.dynamics.events.event import Scenario
 from tsabench_hub.dynamics.events.fault import Clear, Fault
 from tsabench_hub.dynamics.events.words import IS_NUMBER, FaultWords, contingency_of
@@ -23,6 +24,7 @@ from tsabench_hub.support.progress import say
 
 LONGEST_HORIZON_S = 600.0
 _MOST_STATES_CHECKED = 1500  # Beyond, the eigenvalues take far longer than the question asked.
+_EVENT_WORDS = attrgetter("events", *(w for w in WORDS if w not in ("clear_s", "name", "note")))
 
 Placed = list[tuple[str, Contingency]]
 """Contingencies, each with the place that an error should name."""
@@ -77,9 +79,12 @@ def make_request(
         )
     system = system_of(grid)
     find, scenarios, contingencies = Equipment(grid, system.sites), [], []
+    known: dict[object, Scenario] = {}  # A long list repeats few scenarios.
     for place, case in placed:
         with located(place):
-            scenarios.append(scenario := case.scenario(find))
+            if (key := _EVENT_WORDS(case)) not in known:
+                known[key] = case.scenario(find)
+            scenarios.append(scenario := known[key])
             if running:
                 case = _with_clearing_time(case, scenario)
             _check_times(scenario, case.clear_s or 0.0, horizon_s)

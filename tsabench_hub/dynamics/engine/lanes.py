@@ -24,7 +24,8 @@ from tsabench_hub.support.compilation import cache_folder
 
 LANES = 16
 _ALIGNMENT = 64
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+# Without AVX-512's registers, a trace this long spills less when it takes half the lanes at once.
+_LONG_TRACE = 100
 _INDEX = ir.IntType(64)
 _KERNEL = ir.FunctionType(ir.VoidType(), [ir.DoubleType().as_pointer()])
 _ARITHMETIC = {"add": "fadd", "subtract": "fsub", "multiply": "fmul", "divide": "fdiv"}
@@ -75,7 +76,9 @@ class MachineCode:
             key.update(b"".join(table.tobytes() for _, *tables in kernel for table in tables))
         path = cache_folder(Path(__file__)) / f"{key.hexdigest()}.o"
         if (code := read_cached(path)) is None:
-            code = target.emit_object(llvm.parse_assembly(str(_emit_module(loops))))
+            code = target.emit_object(
+                llvm.parse_assembly(str(_emit_module(loops, "+avx512f" in cpu[1])))
+            )
             write_cached(path, code)
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target)
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
@@ -103,29 +106,34 @@ def _loops(traces: Sequence[Trace], rows: Mapping[Hashable, int]) -> Iterator[_L
             yield _Loop(operations, offsets, np.array([t.constants for t in alike]))
 
 
-def _emit_module(kernels: Mapping[str, list[_Loop]]) -> Any:
+def _emit_module(kernels: Mapping[str, list[_Loop]], wide: bool) -> Any:
     module = ir.Module()
     for name, loops in kernels.items():
         builder = ir.IRBuilder(ir.Function(module, _KERNEL, name).append_basic_block())
         for loop in loops:
-            _emit_loop(builder, *loop)
+            passes = 1 if wide or len(loop.operations) < _LONG_TRACE else 2
+            _emit_loop(builder, *loop, passes)
         builder.ret_void()
     return module
 
 
 def _emit_loop(
-    builder: Any, operations: list[Operation], offsets: Array, constants: Floats
+    builder: Any, operations: list[Operation], offsets: Array, constants: Floats, passes: int
 ) -> None:
+    width = LANES // passes
+    vector = ir.VectorType(ir.DoubleType(), width)
     before, body = builder.block, builder.append_basic_block()
     builder.branch(body)
     builder.position_at_end(body)
     counter = builder.phi(_INDEX)
-    offset = _table(builder, counter, offsets, ir.IntType(32))
-    constant = _table(builder, counter, constants, ir.DoubleType())
+    item, part = builder.udiv(counter, _INDEX(passes)), builder.urem(counter, _INDEX(passes))
+    memory = builder.gep(builder.function.args[0], [builder.mul(part, _INDEX(width))])
+    offset = _table(builder, item, offsets, ir.IntType(32))
+    constant = _table(builder, item, constants, ir.DoubleType())
 
     def pointer(slot: int) -> Any:
-        element = builder.gep(builder.function.args[0], [offset(slot)])
-        return builder.bitcast(element, _VECTOR.as_pointer())
+        element = builder.gep(memory, [offset(slot)])
+        return builder.bitcast(element, vector.as_pointer())
 
     values: list[Any] = []
     for name, *operands in operations:
@@ -134,15 +142,17 @@ def _emit_loop(
         elif name == "store":
             value = builder.store(values[operands[1]], pointer(operands[0]), align=_ALIGNMENT)
         elif name == "constant":
-            first = builder.insert_element(_VECTOR(ir.Undefined), constant(operands[0]), _INDEX(0))
-            value = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+            first = builder.insert_element(vector(ir.Undefined), constant(operands[0]), _INDEX(0))
+            value = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), width)(None))
         else:
             value = _emit_operation(builder, name, [values[operand] for operand in operands])
         values.append(value)
     following, after = builder.add(counter, _INDEX(1)), builder.append_basic_block()
     counter.add_incoming(_INDEX(0), before)
     counter.add_incoming(following, body)
-    builder.cbranch(builder.icmp_unsigned("<", following, _INDEX(len(offsets))), body, after)
+    builder.cbranch(
+        builder.icmp_unsigned("<", following, _INDEX(passes * len(offsets))), body, after
+    )
     builder.position_at_end(after)
 
 
@@ -171,9 +181,10 @@ def _emit_operation(builder: Any, name: str, operands: list[Any]) -> Any:
     if name in _LOGIC:
         return getattr(builder, _LOGIC[name])(*operands)
     if name in _INTRINSICS:
-        symbol = f"llvm.{_INTRINSICS[name]}.v{LANES}f64"
+        vector = operands[0].type
+        symbol = f"llvm.{_INTRINSICS[name]}.v{vector.count}f64"
         function = builder.module.globals.get(symbol) or ir.Function(
-            builder.module, ir.FunctionType(_VECTOR, [_VECTOR]), symbol
+            builder.module, ir.FunctionType(vector, [vector]), symbol
         )
         return builder.call(function, operands)
     if name in ("minimum", "maximum"):  # A NaN in the first operand comes through.
