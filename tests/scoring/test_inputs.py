@@ -35,11 +35,15 @@ def test_a_module_without_parameters_gets_its_input_on_its_own_device(tiny, keep
     class Rule(nn.Module):
         def forward(self, x):
             seen.add((x.device.type, x.dtype))
-            return torch.zeros(len(x), dtype=torch.bfloat16)
+            return torch.zeros(len(x))
 
     keep(model := Rule(), "constant", torch.zeros(36, dtype=dtype, device="meta"))
     assert tsa.score(model, "tiny").score == 0.5
     assert seen == {("meta", torch.float32 if dtype is int else dtype)}
+
+
+def test_an_output_in_half_precision_is_read(tiny):
+    assert tsa.score(lambda x: torch.zeros(len(x), dtype=torch.bfloat16), "tiny").score == 0.5
 
 
 class Pooling(nn.Module):
