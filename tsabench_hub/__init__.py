@@ -37,10 +37,14 @@ if TYPE_CHECKING:
     from tsabench_hub.learning.significance import sample_significance as sample_significance
     from tsabench_hub.learning.stability import stability_score as stability_score
     from tsabench_hub.registry.build.builder import build as build
+    from tsabench_hub.registry.catalogue import Entry as Entry
     from tsabench_hub.registry.catalogue import list_datasets as list_datasets
+    from tsabench_hub.registry.graph import Graph as Graph
+    from tsabench_hub.registry.hub.publication import Publication as Publication
     from tsabench_hub.registry.hub.publication import publish as publish
     from tsabench_hub.registry.loader import load_dataset as load_dataset
     from tsabench_hub.registry.loader import load_graph as load_graph
+    from tsabench_hub.registry.release.verification import Verification as Verification
     from tsabench_hub.registry.release.verification import verify as verify
     from tsabench_hub.scoring.harness import score as score
     from tsabench_hub.scoring.metrics import Metric as Metric
@@ -64,8 +68,10 @@ _MODULES = {
     "Conditions": "dynamics.events.conditions",
     "Contingency": "dynamics.events.contingency",
     "Criteria": "dynamics.analysis.criteria",
+    "Entry": "registry.catalogue",
     "Event": "dynamics.events.event",
     "Fault": "dynamics.events.fault",
+    "Graph": "registry.graph",
     "Grid": "grid.network",
     "Limits": "scoring.submissions.sandbox",
     "LoadStep": "dynamics.events.load_step",
@@ -75,6 +81,7 @@ _MODULES = {
     "Open": "dynamics.events.breaker",
     "Output": "learning.outputs",
     "Problem": "learning.problem",
+    "Publication": "registry.hub.publication",
     "Result": "scoring.results.result",
     "Run": "dynamics.analysis.records",
     "Screened": "dynamics.analysis.records",
@@ -84,6 +91,7 @@ _MODULES = {
     "Tolerance": "scoring.metrics",
     "TripUnit": "dynamics.events.unit_trip",
     "TsabenchError": "support.errors",
+    "Verification": "registry.release.verification",
     "augment": "signals.angles",
     "build": "registry.build.builder",
     "critical_clearing_time": "dynamics.analysis.cct",

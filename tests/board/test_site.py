@@ -143,7 +143,7 @@ def test_light_and_dark_both_have_contrast(page):
 @pytest.mark.parametrize("name", ["index.html", "LEADERBOARD.md", "tiny-v1-snapshot-status.csv"])
 def test_someone_elses_file_is_not_written_over(results, tmp_path, name):
     (tmp_path / name).write_text("# Leaderboard of mine")
-    assert f"{name} is another page" in cli_error(
+    assert f"{name} exists and is not an earlier output" in cli_error(
         "leaderboard", "--results", results, "--out", tmp_path
     )
     assert [path.read_text() for path in tmp_path.iterdir()] == ["# Leaderboard of mine"]

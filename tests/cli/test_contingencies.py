@@ -86,6 +86,14 @@ def test_two_columns_for_one_word_are_refused():
     assert "'clear' and 'clear_s' both give" in cli_error("simulate", "kundur", *listed(text))
 
 
+def test_remarks_are_carried_and_a_row_of_totals_is_refused():
+    text = "Case,fault_bus,clear_s,Remarks\nA,3,0.05,none\nB,4,0.05,\n"
+    rows = cli_json("simulate", "kundur", *listed(text))
+    assert [(row["name"], row["note"]) for row in rows] == [("A", "none"), ("B", None)]
+    message = cli_error("simulate", "kundur", *listed(text + "Total,7,0.1,\n"))
+    assert "line 4: this is a row of totals" in message
+
+
 def test_blanks_in_a_data_frame_and_none_are_values_that_are_not_given():
     text = (
         "fault_bus,clear_s,trip,trip_generator,fault_x_pu\n7,0.05,7-8-1,3,\n7,0.05,,,0.1\n,,,2,\n"
@@ -103,6 +111,7 @@ def test_a_list_that_goes_to_a_file_is_only_counted():
     rows = "fault_bus,clear_s\n" + "7,0.05\n7,0.5\n" * 150
     printed = cli("simulate", "wscc9", *listed(rows), "--horizon", 2, "--out", "out.csv").stdout
     assert printed == "Of 300: 150 stable, 150 unstable.\nWrote out.csv\n"
+    assert cli("simulate", "wscc9", *listed(rows), "--horizon", 2).stdout.count(" unstable ") == 150
 
 
 def test_a_tripped_unit_leaves_the_csv_the_plot_and_its_mean(monkeypatch):
@@ -136,7 +145,7 @@ def test_no_output_replaces_an_input_or_a_picture_that_was_not_named(tmp_path, c
         -1
     ] == 0
     (tmp_path / "plot.png").write_text("mine")
-    assert "Give --plot a name" in cli_error(command, "smib", *fault, "--plot")
+    assert "give --plot a name" in cli_error(command, "smib", *fault, "--plot")
     assert (tmp_path / "plot.png").read_text() == "mine"
 
 
@@ -208,5 +217,5 @@ def test_screen_takes_a_list_keeps_text_as_text_and_replaces_only_its_own_files(
     only_split = listed("fault_bus,trip\n16,16-19\n")
     assert cli_json("screen", "ieee39", *only_split, "--out", ".")[0]["cct_status"] == "islanded"
     (tmp_path / "screen.html").write_text("mine")
-    assert "Choose another folder" in cli_error(*arguments)
+    assert "choose another folder" in cli_error(*arguments)
     assert (tmp_path / "screen.html").read_text() == "mine"

@@ -33,14 +33,14 @@ def test_every_study_runs_at_its_quick_size(mini, tmp_path):
 def test_a_wrong_name_or_another_projects_page_is_refused(tmp_path):
     assert "Did you mean 'pruning'" in cli_error("study", "prunning")
     (tmp_path / "README.md").write_text("# Mine")
-    assert "is another page" in cli_error("study", "mmd", "--out", tmp_path)
+    assert "is not an earlier output" in cli_error("study", "mmd", "--out", tmp_path)
 
 
 @pytest.mark.parametrize("name", ["mmd.csv", "mmd.png", "mmd.json"])
 def test_a_study_replaces_no_file_of_the_users(tmp_path, name):
     (tmp_path / name).write_text("{}")
     refusal = cli_error("study", "score-map", "mmd", "--quick", "--out", tmp_path)
-    assert f"{name} is not from an earlier study" in refusal
+    assert f"{name} exists and is not an earlier output" in refusal
     assert [path.read_text() for path in tmp_path.iterdir()] == ["{}"]
 
 

@@ -8,13 +8,12 @@ from pathlib import Path
 from tsabench_hub.board import charts, text, view
 from tsabench_hub.scoring.results.ranks import Board
 from tsabench_hub.scoring.results.rounds import Round
-from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.support.files import PathLike, write_text
+from tsabench_hub.support.ownership import check_own, has_mark, marked
 from tsabench_hub.support.templates import templates
 
 PAGE, TABLE = "index.html", "LEADERBOARD.md"
 _MARKS = ('<meta name="generator" content="TSABench Hub">', text.NOTICE, ",".join(text.CSV_TITLES))
-_MARKED_WITHIN_BYTES = 500
 
 
 def render_site(boards: list[Board], rounds: dict[str, Round]) -> dict[str, str]:
@@ -38,18 +37,14 @@ def render_site(boards: list[Board], rounds: dict[str, Round]) -> dict[str, str]
 
 def is_generated(content: bytes) -> bool:
     """Whether a file starts as those of `render_site` do."""
-    return any(mark.encode() in content[:_MARKED_WITHIN_BYTES] for mark in _MARKS)
+    return has_mark(content, _MARKS)
 
 
 def write_site(files: dict[str, str], folder: PathLike) -> Path:
     """Write the files, and return the page's path. Only an earlier site's files are replaced."""
     page = Path(folder).absolute() / PAGE
     for path in map(page.with_name, files):
-        if path.exists() and not (path.is_file() and is_generated(path.read_bytes())):
-            raise TsabenchError(
-                f"{path} is another page or file, which would be replaced. "
-                "Choose another folder with --out."
-            )
+        check_own(path, marked(*_MARKS))
     for name, content in files.items():
         write_text(page.with_name(name), content)
     return page

@@ -14,7 +14,8 @@ from tsabench_hub.cli.common import (
     seed_option,
     workers_option,
 )
-from tsabench_hub.support.files import check_outputs, check_own
+from tsabench_hub.support.files import check_outputs
+from tsabench_hub.support.ownership import check_own
 
 _SHOWN = 10
 
@@ -57,7 +58,7 @@ def annotate(
     pruned = path.with_stem(f"{path.stem}_pruned") if keep else None
     check_outputs([path, pruned], [file])
     for unnamed in filter(None, (None if out else path, pruned)):
-        check_own(unnamed, annotations.is_annotated)
+        check_own(unnamed, annotations.is_annotated, "give another name with --out")
     annotations.check_writable(path, table)
     columns = annotations.annotations_for(table)
     found = tsa.sample_significance(table, label, **options)

@@ -11,8 +11,9 @@ import click
 
 from tsabench_hub.cli.common import FILE, json_option, print_json
 from tsabench_hub.support.errors import TsabenchError, examples, located
-from tsabench_hub.support.files import check_outputs, check_own, write_text
+from tsabench_hub.support.files import check_outputs, write_text
 from tsabench_hub.support.markup import printable
+from tsabench_hub.support.ownership import check_own, marked
 
 if TYPE_CHECKING:
     from tsabench_hub.signals.analysis import Analysis
@@ -111,6 +112,8 @@ def _check_folder(out: Path, files: tuple[Path, ...]) -> None:
 
     if len({file.stem.casefold() for file in files}) < len(files):
         raise TsabenchError("Two records have the same file name, so their outputs would too.")
+    from tsabench_hub.support.plotting import MARK
+
     summary = out / "summary.json"
     check_outputs([summary, *(path for file in files for path in _outputs(file, out))], files)
     opening = (rb"\{", rb'"file": ".*",', rb'"signals":')
@@ -118,8 +121,7 @@ def _check_folder(out: Path, files: tuple[Path, ...]) -> None:
     for signals, plot, findings in (_outputs(file, out) for file in files):
         check_own(signals, starts(b'time_s,"?detrended:'))
         check_own(findings, starts(*opening))
-        # A picture says nothing of its maker, but ours lie beside the other two.
-        check_own(plot, lambda path: any(path.with_suffix(e).exists() for e in (".csv", ".json")))
+        check_own(plot, marked(MARK))
 
 
 def _write(analysis: "Analysis", out: Path) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from tsabench_hub.support.markup import printable
 
 Command = Callable[..., Any]
 FILE = click.Path(path_type=Path)
+_MOST_ROWS_LAID_OUT = 200  # Rich takes nearly a millisecond a row.
 
 
 def _remember_store(context: click.Context, _: click.Parameter, value: Path | None) -> Path | None:
@@ -62,6 +63,9 @@ def print_json(value: Any) -> None:
 
 def print_table(rows: Sequence[Sequence[object]], title: str = "", text_columns: int = 1) -> None:
     """Print a table, header first. The first `text_columns` are set left, the others right."""
+    if len(rows) > _MOST_ROWS_LAID_OUT:
+        _print_plainly(rows, title, text_columns)
+        return
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -80,3 +84,13 @@ def print_table(rows: Sequence[Sequence[object]], title: str = "", text_columns:
         console.print(printable(title), style="bold")
     console.print(table)
     console.print()
+
+
+def _print_plainly(rows: Sequence[Sequence[object]], title: str, text_columns: int) -> None:
+    columns = []
+    for k, column in enumerate(zip(*rows, strict=True)):
+        cells = list(map(functools.cache(printable), map(str, column)))
+        align, width = str.ljust if k < text_columns else str.rjust, max(map(len, cells))
+        columns.append([align(cell, width) for cell in cells])
+    lines = map("   ".join, zip(*columns, strict=True))
+    click.echo("\n".join([printable(title)] * bool(title) + [*lines, ""]))

@@ -9,7 +9,7 @@ import click
 
 import tsabench_hub as tsa
 from tsabench_hub.cli.common import FILE, Command, stacked
-from tsabench_hub.support.ownership import check_replaceable
+from tsabench_hub.support.ownership import check_own, marked
 
 _MODELLING = ("dyr", "omit", "as_load", "stabiliser", "constant_current", "constant_power")
 
@@ -145,7 +145,7 @@ def _plot_file(context: click.Context, _: click.Parameter, given: str | None) ->
     from tsabench_hub.support.plotting import MARK, check_format
 
     if given == _UNNAMED:
-        check_replaceable([Path(given := "plot.png")], [MARK], "Give --plot a name.")
+        check_own(Path(given := "plot.png"), marked(MARK), "give --plot a name")
     check_format(given)
     return Path(given)
 

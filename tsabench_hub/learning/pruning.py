@@ -1,7 +1,7 @@
 """Choosing a part of the training rows by their significance."""
 
 import math
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,7 +14,10 @@ _STRATA = 50
 _METHODS = ("stratified", "top")
 
 
-def prune(rows: Any, keep: float = 0.5, *, method: str = "stratified", seed: int = 0) -> Any:
+Rows = TypeVar("Rows")
+
+
+def prune(rows: Rows, keep: float = 0.5, *, method: str = "stratified", seed: int = 0) -> Rows:
     """The share `keep` of a `datasets.Dataset` or a data frame, chosen by SSI, in its own order.
 
     `stratified` drops misjudged rows and then samples evenly across `ssi_early`, which is safe at
@@ -23,21 +26,22 @@ def prune(rows: Any, keep: float = 0.5, *, method: str = "stratified", seed: int
     if method not in _METHODS:
         raise unknown("method", method, _METHODS)
     column = "ssi" if method == "top" else "ssi_early"
-    frame = hasattr(rows, "iloc")
-    names = rows.columns if frame else rows.column_names if hasattr(rows, "select") else ()
+    table: Any = rows
+    frame = hasattr(table, "iloc")
+    names = table.columns if frame else table.column_names if hasattr(table, "select") else ()
     if column not in names:
         raise TsabenchError(
             f"prune needs one split, such as data['train'], with the column '{column}'. "
             "It cannot be streamed."
         )
-    columns = rows if frame else rows.with_format("arrow")
+    columns = table if frame else table.with_format("arrow")
     if not np.isfinite(ssi := np.asarray(columns[column], float)).all():
         raise TsabenchError(f"The column '{column}' has missing values.")
     if method != "top" and "label" in names:
         ssi = believable(ssi, np.asarray(columns["label"]))
     count = kept_count(len(ssi), keep)
     chosen = top_rows(ssi, count) if method == "top" else stratified_rows(ssi, count, seed)
-    return rows.iloc[chosen] if frame else rows.select(chosen)
+    return table.iloc[chosen] if frame else table.select(chosen)
 
 
 def believable(ssi_early: Floats, labels: Array) -> Floats:

@@ -14,6 +14,7 @@ from tsabench_hub.studies.lab import Lab
 from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.support.files import replacing, write_text
 from tsabench_hub.support.interruption import temporary_folder
+from tsabench_hub.support.ownership import check_own, marked
 from tsabench_hub.support.templates import templates
 from tsabench_hub.support.validation import parse_file, validate
 from tsabench_hub.userdata.writer import write_csv
@@ -32,16 +33,9 @@ class Report(BaseModel):
 
 def claim_folder(names: Sequence[str], folder: Path) -> None:
     """Refuse a folder in which those studies would replace anything but their earlier files."""
-    page = folder / PAGE
-    if page.exists() and not (page.is_file() and page.read_bytes().startswith(_TITLE.encode())):
-        raise TsabenchError(f"{page} is another page. Choose another folder with --out.")
-    for name in names:
-        for path in (folder / f"{name}.{kind}" for kind in _KINDS):
-            if path.exists() and not (path.is_file() and _earlier_report(name, folder)):
-                raise TsabenchError(
-                    f"{path} is not from an earlier study, and would be replaced. "
-                    "Choose another folder with --out."
-                )
+    check_own(page := folder / PAGE, marked(_TITLE))
+    for path in (folder / f"{name}.{kind}" for name in names for kind in _KINDS):
+        check_own(path, lambda path: _earlier_report(path.stem, folder))
     write_text(page, render_page(folder))  # A folder that cannot be written fails now, not later.
 
 

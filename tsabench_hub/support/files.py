@@ -3,7 +3,7 @@
 import hashlib
 import os
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -59,15 +59,6 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike 
         if (other := taken.get(_identity(path))) is not None:
             raise TsabenchError(f"{path}: writing it would replace {other}. Choose another name.")
         taken[_identity(path)] = "another output"
-
-
-def check_own(path: Path, is_ours: Callable[[Path], bool]) -> None:
-    """Refuse to replace a file whose name the user did not give, unless an earlier run wrote it."""
-    if path.exists() and not is_ours(path):
-        raise TsabenchError(
-            f"{path}: this file exists and is not an earlier output, so it is not replaced. "
-            "Move it, or choose another place with --out."
-        )
 
 
 def _identity(path: Path) -> object:

@@ -14,6 +14,10 @@ MOST_CONTINGENCIES = 1_000_000
 _UNITS = ("_s", "_pu")
 _BLANK = {*MISSING, "<na>"}
 _NOT_EVENTS = ("name", "note")
+_SYNONYMS = dict.fromkeys(("id", "case", "contingency"), "name") | dict.fromkeys(
+    ("notes", "remark", "remarks", "comment", "comments", "description"), "note"
+)
+_TOTALS = ("total", "totals", "sum", "grand total")
 
 
 def read_contingencies(
@@ -24,7 +28,7 @@ def read_contingencies(
     `words` says of each whether it is a number. A word's unit may be left out of its title.
     `results` are the columns that we write beside a contingency, which may come back with it.
     """
-    titles = {word.removesuffix(unit): word for word in words for unit in _UNITS}
+    titles = {word.removesuffix(unit): word for word in words for unit in _UNITS} | _SYNONYMS
     if isinstance(source, str | os.PathLike):
         return _table_rows(_read_file(source, titles), words, titles, results)
     if hasattr(source, "iloc") or hasattr(source, "column_names"):
@@ -41,7 +45,7 @@ def _check_count(count: int, place: object) -> None:
 
 def _read_file(path: Any, titles: Mapping[str, str]) -> Table:
     def is_header(cells: list[str]) -> bool:
-        return any(key in titles and key not in _NOT_EVENTS for key in map(column_key, cells))
+        return any(titles.get(column_key(cell), "note") not in _NOT_EVENTS for cell in cells)
 
     try:
         return keyed_table(read_sheet(path, is_header))
@@ -77,6 +81,9 @@ def _table_rows(
         table.numbers(key).tolist() if words[word] else table.text(key).to_pylist()
         for word, key in keys.items()
     ]
+    last = dict(zip(keys, (column[-1] for column in columns), strict=True))
+    if len(table) > 1 and any(str(last.get(word)).lower() in _TOTALS for word in _NOT_EVENTS):
+        raise TsabenchError(f"{table.place(len(table) - 1)}: this is a row of totals. Remove it.")
     for row, cells in enumerate(zip(*columns, strict=True)):
         yield table.place(row), _filled(zip(keys, cells, strict=True))
 

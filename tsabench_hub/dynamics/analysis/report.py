@@ -15,7 +15,7 @@ from tsabench_hub.grid.layout import bus_positions
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.files import check_outputs, write_text
 from tsabench_hub.support.interruption import temporary_folder
-from tsabench_hub.support.ownership import check_replaceable
+from tsabench_hub.support.ownership import check_own, marked
 from tsabench_hub.support.templates import templates
 from tsabench_hub.userdata.writer import write_csv
 
@@ -42,7 +42,8 @@ def check_folder(folder: Path, inputs: list[Any]) -> None:
     """Refuse a folder in which the two files would replace anything but an earlier screening."""
     paths = [folder / TABLE, folder / PAGE]
     check_outputs(paths, [path for path in inputs if isinstance(path, str | os.PathLike)])
-    check_replaceable(paths, _MARKS, "Choose another folder with --out.")
+    for path in paths:
+        check_own(path, marked(*_MARKS))
 
 
 def write_report(

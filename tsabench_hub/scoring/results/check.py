@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tsabench_hub.registry.catalogue import catalogue, find_entry
 from tsabench_hub.registry.locator import Version, locate
 from tsabench_hub.registry.release.references import board_digest, reference_manifest
 from tsabench_hub.registry.store import version_key
@@ -58,7 +59,10 @@ def check_result(
 
 def version_of(result: Result, store: PathLike | None) -> Version:
     """A version with the rows that the result was scored on, and any that it was trained on."""
-    found = locate(result.dataset, None, store)
+    current = find_entry(result.dataset, store).version if result.dataset in catalogue() else ""
+    # The catalogue's version of another major has other rows, and is not built for nothing.
+    other_major = current and version_key(current)[0] != int(result.major)
+    found = locate(result.dataset, result.dataset_version if other_major else None, store)
     now, then = (version_key(v)[:2] for v in (found.manifest.version, result.dataset_version))
     other_training_rows = result.submission.kind in _TRAINED and now != then
     if board_digest(found.manifest) != result.digest or other_training_rows:
