@@ -29,6 +29,11 @@ if TYPE_CHECKING:
     from tsabench_hub.dynamics.events.set_point_step import SetPointStep as SetPointStep
     from tsabench_hub.dynamics.events.unit_trip import TripUnit as TripUnit
     from tsabench_hub.dynamics.monitors.monitor import Monitor as Monitor
+    from tsabench_hub.generate.inputs.input import Input as Input
+    from tsabench_hub.generate.inputs.input import Tensor as Tensor
+    from tsabench_hub.generate.labels.label import Label as Label
+    from tsabench_hub.generate.options import Options as Options
+    from tsabench_hub.generate.trials import Trials as Trials
     from tsabench_hub.grid.load import load_grid as load_grid
     from tsabench_hub.grid.network import Grid as Grid
     from tsabench_hub.learning.outputs import Output as Output
@@ -73,12 +78,15 @@ _MODULES = {
     "Fault": "dynamics.events.fault",
     "Graph": "registry.graph",
     "Grid": "grid.network",
+    "Input": "generate.inputs.input",
+    "Label": "generate.labels.label",
     "Limits": "scoring.submissions.sandbox",
     "LoadStep": "dynamics.events.load_step",
     "Metric": "scoring.metrics",
     "Mode": "dynamics.analysis.modes",
     "Monitor": "dynamics.monitors.monitor",
     "Open": "dynamics.events.breaker",
+    "Options": "generate.options",
     "Output": "learning.outputs",
     "Problem": "learning.problem",
     "Publication": "registry.hub.publication",
@@ -88,7 +96,9 @@ _MODULES = {
     "SetPointStep": "dynamics.events.set_point_step",
     "Task": "scoring.tasks.task",
     "TaskResult": "scoring.results.result",
+    "Tensor": "generate.inputs.input",
     "Tolerance": "scoring.metrics",
+    "Trials": "generate.trials",
     "TripUnit": "dynamics.events.unit_trip",
     "TsabenchError": "support.errors",
     "Verification": "registry.release.verification",

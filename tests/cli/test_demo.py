@@ -1,5 +1,6 @@
 """The demo, and what must hold of the dataset that it builds."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -48,8 +49,8 @@ def test_a_step_four_times_smaller_changes_few_labels(mini, split, most):
 
 def test_the_mini_dataset_matches_its_committed_fingerprint(mini):
     reference = reference_manifest("tsa-ieee39-mini", "1")
-    assert agreement(open_folder(mini).manifest.fingerprint, reference.fingerprint) >= 0.99
-    assert len(reference.fingerprint.model_dump_json()) < 50_000
+    assert agreement(open_folder(mini).manifest, reference) >= 0.99
+    assert len(json.dumps(reference.fingerprint)) < 50_000
 
 
 @pytest.mark.parametrize("name", catalogue())

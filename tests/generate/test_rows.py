@@ -23,7 +23,7 @@ FIXED_LOADING = (
 
 def maker_of(folder, *changes):
     plan = Plan.read(write_recipe(folder, *changes))
-    return RowMaker(plan.recipe, plan.grid)
+    return RowMaker(plan.recipe, plan.grids)
 
 
 @pytest.mark.parametrize("split", ["train", "test_boundary", "test_topology", "test_noisy"])
@@ -35,7 +35,11 @@ def test_a_row_does_not_depend_on_its_batch(tmp_path, split):
 
 def test_a_row_is_what_simulate_and_cct_give_for_its_scenario(tmp_path):
     for row in maker_of(tmp_path, FIXED_LOADING).rows("train", range(3))[0].to_pylist():
-        event = {"fault_bus": row["fault_bus"], "trip": row["tripped_branch"], "horizon_s": 3}
+        event = {
+            "fault_bus": row["fault_bus"],
+            "trip": row["tripped_branch"] or None,
+            "horizon_s": 3,
+        }
         run = tsa.simulate("wscc9", clear_s=row["clearing_time_s"], **event)
         assert row["label"] == (run.status == "unstable")
         assert row["cct_s"] == pytest.approx(tsa.critical_clearing_time("wscc9", **event).cct_s)
@@ -132,12 +136,12 @@ def test_a_small_signal_row_has_the_eigenvalue_of_its_own_contingency(tmp_path):
         "voltage_shift_pu": (0, 0),
     }
     points = OperatingPoints(stabiliser_gain=(0, 0.5), **fixed)
-    maker = RowMaker(plan.recipe.model_copy(update={"operating_points": points}), plan.grid)
+    maker = RowMaker(plan.recipe.model_copy(update={"operating_points": points}), plan.grids)
     rows = maker.rows("train", range(4))[0].to_pylist()
-    assert len({(row["label"], row["tripped_branch"] is None) for row in rows}) >= 3
+    assert len({(row["label"], row["tripped_branch"] == "") for row in rows}) >= 3
     for row in rows:
         mode = tsa.find_modes(
-            "kundur", trip=row["tripped_branch"], stabiliser_gain=row["stabiliser_gain"]
+            "kundur", trip=row["tripped_branch"] or None, stabiliser_gain=row["stabiliser_gain"]
         )[0]
         assert (row["frequency_hz"], row["damping_ratio"]) == pytest.approx(
             (mode.frequency_hz, mode.damping_ratio), 1e-4
@@ -177,7 +181,7 @@ def test_guided_rows_share_a_contingency_and_straddle_its_cct(tmp_path):
     faults = "buses = [5, 7]\nheld_out_buses"
     path = write_recipe(tmp_path, ("train = { rows = 302 }", guided), ("held_out_buses", faults))
     plan = Plan.read(path)
-    rows = RowMaker(plan.recipe, plan.grid).rows("train", range(100))[0].to_pandas()
+    rows = RowMaker(plan.recipe, plan.grids).rows("train", range(100))[0].to_pandas()
     early, late = rows[::2].reset_index(), rows[1::2].reset_index()
     shared = ["group", "fault_bus", "tripped_branch", "cct_s"]
     assert early[shared].equals(late[shared])

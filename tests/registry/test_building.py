@@ -84,7 +84,7 @@ def test_a_draft_caught_between_the_two_renames_comes_back(tmp_path, monkeypatch
 
 
 def test_a_build_stops_if_over_one_run_in_a_hundred_fails(tmp_path, monkeypatch):
-    monkeypatch.setattr("tsabench_hub.generate.rows.safe_step_s", lambda system: 1 / 60)
+    monkeypatch.setattr("tsabench_hub.generate.bench.safe_step_s", lambda system: 1 / 60)
     dyr = tsa.load_grid("kundur").dyr.read_text().replace("8 0.03 0.4", "8 0.0026 0.4", 1)
     (tmp_path / "fast.dyr").write_text(dyr)
     recipe = write_recipe(tmp_path, ('"wscc9"', '"kundur"\ndyr = "fast.dyr"'), text=SPARE)

@@ -4,13 +4,16 @@ import json
 import subprocess
 import sys
 import time
+from collections import defaultdict
 
 import pytest
 from distributed import Client
+from generate.recipes import build, labels, parts
 from support import SPARE, cli_error, write_recipe
 
 import tsabench_hub as tsa
 from tsabench_hub.registry.build import builder
+from tsabench_hub.support import extensions
 
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -79,3 +82,22 @@ def test_a_worker_on_another_version_is_refused(tmp_path, cluster):
     add_worker("--preload", "import tsabench_hub; tsabench_hub.__version__ = '0.0.1'")
     error = cli_error("build", write_recipe(tmp_path), "--store", tmp_path, "--scheduler", address)
     assert "has tsabench-hub 0.0.1" in error
+
+
+def test_parts_and_a_scripts_own_label_travel_to_the_workers(tmp_path, cluster, monkeypatch):
+    add_worker, address = cluster
+    monkeypatch.setattr(extensions, "_registered", defaultdict(dict))
+
+    @tsa.register
+    class Doubled(tsa.Label):
+        name, meaning = "doubled_s", "Twice the clearing time"
+
+        def values(self, trials):
+            return 2 * trials.cases.clear_s
+
+    two = parts(stiff='name = "wscc9"', soft='name = "wscc9", constant_current = 1')
+    here = build(tmp_path, two, labels(Doubled.name))
+    add_worker()
+    monkeypatch.setattr(builder, "simulate_here", None)
+    there = tsa.build(tmp_path / "recipe.toml", store=tmp_path / "there", scheduler=address)
+    assert (there / "manifest.json").read_bytes() == (here / "manifest.json").read_bytes()

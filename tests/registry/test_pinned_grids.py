@@ -39,11 +39,11 @@ def served(tmp_path, monkeypatch):
 
 def test_files_are_fetched_once_and_a_damaged_copy_again(served):
     folder, recipe = served
-    cached = Plan.read(recipe).grid.raw
+    cached = Plan.read(recipe).grids[""].raw
     cached.write_text("damaged")
-    assert Plan.read(recipe).grid.raw.read_bytes() == (folder / "my grid.raw").read_bytes()
+    assert Plan.read(recipe).grids[""].raw.read_bytes() == (folder / "my grid.raw").read_bytes()
     shutil.rmtree(folder)
-    assert len(Plan.read(recipe).grid.buses.number) == 9
+    assert len(Plan.read(recipe).grids[""].buses.number) == 9
 
 
 def test_other_bytes_are_refused_from_a_server_and_from_a_folder(served):

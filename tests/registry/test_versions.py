@@ -87,7 +87,9 @@ def test_a_released_version_outlives_a_change_of_source_but_not_of_physics(proje
     manifest = project / "store/tiny/1.0.0/manifest.json"
     written = manifest.stat().st_mtime_ns
     monkeypatch.setattr("tsabench_hub.registry.build.plan.package_hash", lambda: "0" * 64)
-    monkeypatch.setattr("tsabench_hub.generate.rows.draw_loading", lambda base, *_: base.grid)
+    monkeypatch.setattr(
+        "tsabench_hub.generate.sampling.scenarios.draw_loading", lambda base, *_: base.grid
+    )
     tsa.build(project / "recipe.toml", store=project / "store")
     assert manifest.stat().st_mtime_ns == written
     assert "The physics has changed" in cli_error(
@@ -97,7 +99,7 @@ def test_a_released_version_outlives_a_change_of_source_but_not_of_physics(proje
 
 
 def test_a_rebuild_that_differs_in_the_last_digits_counts_as_the_release(project, monkeypatch):
-    monkeypatch.setattr("tsabench_hub.generate.rows.safe_step_s", lambda system: 1 / 60 + 1e-7)
+    monkeypatch.setattr("tsabench_hub.generate.bench.safe_step_s", lambda system: 1 / 60 + 1e-7)
     again = read_manifest(
         tsa.build(project / "recipe.toml", store=project / "new") / "manifest.json"
     )

@@ -1,36 +1,37 @@
-"""Every column that a dataset can have, in order, with its type and meaning."""
+"""The description of a column, which a manifest stores so that reading needs no class."""
 
-LABELS = ("stable", "unstable")
-INPUT_PREFIX = "x:"
-"""Before a build is split by config, each config's `x` is the column `x:CONFIG`."""
+from dataclasses import dataclass
+from typing import Literal
 
-COLUMNS = {
-    "id": ("string", "Unique in the dataset"),
-    "group": ("string", "The operating point. No group is in two splits"),
-    "x": ("float32", "**The only model input**"),
-    "label": ("class", "0 `stable`, 1 `unstable`"),
-    "damping_ratio": ("float64", "Of the least damped mode in the band, after the contingency"),
-    "frequency_hz": ("float64", "Of that mode"),
-    "label_prony": ("class", "The label by Prony's method on the strongest VMD mode"),
-    "clearing_time_s": ("float64", "How long the fault lasted"),
-    "cct_s": ("float64", "Critical clearing time: where stability is first lost, to 1 ms"),
-    "cct_status": ("string", "`ok`, `zero` (never stable) or `above_cap` (`cct_s` is then 1)"),
-    "margin_s": ("float64", "`cct_s - clearing_time_s`"),
-    "non_monotonic": ("bool", "The row's own run disagrees with the margin's sign"),
-    "max_angle_spread_deg": ("float64", "Largest rotor angle difference, up to the run's end"),
-    "time_to_instability_s": ("float64", "From clearing; null if synchronism holds"),
-    "final_min_voltage_pu": ("float64", "Lowest bus voltage in the run's last second"),
-    "ssi": ("float64", "Sample significance index, from 0 (easy) to 1.41 (misjudged)"),
-    "ssi_early": ("float64", "The same early in training, before wrong labels are memorised"),
-    "stability_score": ("float64", "Positive where the probes say stable; larger is surer"),
-    "fault_bus": ("int64", "The faulted bus's number"),
-    "tripped_branch": ("string", "The line opened at clearing, as FROM-TO-CKT, or an empty string"),
-    "outaged_branch": ("string", "The line already out of service, or an empty string"),
-    "total_load_mw": ("float64", "Before the fault"),
-    "tie_flow_mw": ("float64", "Out of the exporting area, before the fault"),
-    "stabiliser_gain": ("float64", "The factor on every stabiliser's gain"),
-}
-TARGETS = ("label", "damping_ratio", "cct_s", "cct_status", "margin_s")
+from tsabench_hub.learning.tensors import Shape
+from tsabench_hub.support.errors import TsabenchError
+
+Dtype = Literal["float32", "float64", "int64", "bool", "string", "class"]
+CLASSES = ("stable", "unstable")
+TOLERANCE = 1e-4
+POSITION = ":position"
+"""Before a build is split by config, the column with each row's position in its split."""
+VMD_SUFFIX = "_vmd"
+_MOST_AXES = 5
+
+
+@dataclass(frozen=True)
+class Column:
+    """A label, or one tensor of a config's input."""
+
+    dtype: Dtype
+    meaning: str
+    shape: Shape = ()
+    """Of one row. A name stands for an axis whose length differs between parts."""
+    tolerance: float = TOLERANCE
+    """How far a rebuild on another CPU may differ."""
+    is_target: bool = False
+    """Whether it identifies the version, as all inputs do."""
+    classes: tuple[str, ...] = ()
+
+    @property
+    def has_free_axes(self) -> bool:
+        return any(isinstance(length, str) for length in self.shape)
 
 
 def row_id(split: str, index: int) -> str:
@@ -38,10 +39,17 @@ def row_id(split: str, index: int) -> str:
     return f"{split}-{index:06d}"
 
 
-def with_twins(kinds: dict[str, str]) -> list[str]:
-    """All config names, given each one's kind. Angles come with a VMD twin."""
-    return [
-        name + suffix
-        for name, kind in kinds.items()
-        for suffix in (("", "_vmd") if kind == "angles" else ("",))
-    ]
+def input_column(config: str, tensor: str) -> str:
+    """Before a build is split by config, the column that holds one of a config's tensors."""
+    return f"{tensor}:{config}"
+
+
+def check_shape(shape: object, what: str) -> None:
+    """Refuse a declared shape that cannot be stored."""
+    axes = shape if isinstance(shape, tuple) else (0,)
+    if len(axes) > _MOST_AXES or not all(
+        isinstance(axis, str) or (isinstance(axis, int) and axis > 0) for axis in axes
+    ):
+        raise TsabenchError(
+            f"{what} must be a tuple of up to {_MOST_AXES} lengths or names, not {shape!r}."
+        )

@@ -1,7 +1,8 @@
-"""Finds and reads the grid that a recipe names."""
+"""Finds and reads the grids that a recipe names."""
 
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,9 +14,15 @@ from tsabench_hub.support.files import PathLike, cache_root, replacing, sha256
 from tsabench_hub.support.progress import say
 
 
-def recipe_grid(source: GridSource, path: Path, grids: PathLike | None = None) -> Grid:
-    """The grid of the recipe at `path`. `grids` is a folder that holds files to be downloaded."""
-    with located(f"{path}: grid"):
+def recipe_grids(
+    sources: Mapping[str, GridSource], path: Path, grids: PathLike | None = None
+) -> dict[str, Grid]:
+    """The grids of the recipe at `path`. `grids` is a folder that holds files to be downloaded."""
+    return {part: _grid(part, source, path, grids) for part, source in sources.items()}
+
+
+def _grid(part: str, source: GridSource, path: Path, grids: PathLike | None) -> Grid:
+    with located(f"{path}: {part and f'parts.{part}.'}grid"):
         if source.name and source.name.lower() not in built_in_grids():
             raise unknown("grid", source.name, built_in_grids())
         raw, dyr = (path.parent / name if name else None for name in (source.raw, source.dyr))

@@ -13,10 +13,13 @@ from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.start import Breach
 from tsabench_hub.dynamics.engine.system import System, system_of
+from tsabench_hub.dynamics.events.conditions import Equipment
 from tsabench_hub.dynamics.events.fault import Clear, Fault
+from tsabench_hub.generate.bench import Bench
 from tsabench_hub.generate.recipe import Faults, GridSource, OperatingPoints, Recipe, Split
-from tsabench_hub.generate.rows import Points, RowMaker, Tally
-from tsabench_hub.generate.sampling.faults import FaultDraws
+from tsabench_hub.generate.sampling.faults import NONE, FaultDraws
+from tsabench_hub.generate.sampling.sampler import Tally
+from tsabench_hub.generate.sampling.scenarios import Points, ScenarioSampler
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import solve_power_flow
 from tsabench_hub.support.arrays import Floats
@@ -76,14 +79,12 @@ def survey(grid: Grid, workers: int) -> Survey:
     faults = Faults(buses=_upsetting_buses(system, physics, workers))
     ranges, points = _widest_ranges(grid)
     draws, random = FaultDraws(grid, faults), np.random.default_rng(0)
-    bus, branch, _ = zip(
-        *(draws.fault(Split(rows=1), -1, random) for _ in range(_TRIAL_FAULTS)), strict=True
-    )
+    drawn = [draws.draw(Split(rows=1), NONE, lambda _: random)[0] for _ in range(_TRIAL_FAULTS)]
+    find = Equipment(grid, system.sites)
     point = np.arange(_TRIAL_FAULTS) % len(points.groups)
-    cases = Cases.of(system, map(draws.scenario, bus, branch), 0.0, points.starts, point)
+    cases = Cases.of(system, (each.scenario(find) for each in drawn), 0.0, points.starts, point)
     cct_s, status = search_cct(cases, physics, workers)
     clearing, share = _balanced_range(np.where(status == "above_cap", np.inf, cct_s))
-    names = [*grid.branch_names, None]
     return Survey(
         obstacles=obstacles,
         voltage_change_pu=float(np.abs(flow.voltage_pu - grid.buses.voltage_pu).max()),
@@ -94,8 +95,8 @@ def survey(grid: Grid, workers: int) -> Survey:
         operating_points=ranges,
         faults=faults.model_copy(update={"clearing_time_s": clearing}),
         ccts=[
-            (int(grid.buses.number[b]), names[k], float(np.nan_to_num(time_s)), str(outcome))
-            for b, k, time_s, outcome in zip(bus, branch, cct_s, status, strict=True)
+            (each.fault_bus or 0, each.trip, float(np.nan_to_num(time_s)), str(outcome))
+            for each, time_s, outcome in zip(drawn, cct_s, status, strict=True)
         ],
         unstable_share=share,
     )
@@ -162,7 +163,8 @@ def _widest_ranges(grid: Grid) -> tuple[OperatingPoints, Points]:
             operating_points=OperatingPoints.model_validate(narrowed),
             splits=dict.fromkeys(("train", "validation", "test"), Split(rows=1)),
         )
-        points = RowMaker(trial, grid).points("train", np.arange(_TRIAL_POINTS), 0, Tally())
+        sampler = ScenarioSampler(Bench(trial, "", grid))
+        points = sampler.points("train", np.arange(_TRIAL_POINTS), 0, Tally())
         if points and len(points.groups) >= _TRIAL_POINTS / 2:
             return trial.operating_points, points
     raise TsabenchError(f"{grid.raw}: no operating point near the stored one starts at rest.")

@@ -1,138 +1,97 @@
-"""Simulates drawn scenarios and annotates them, or says why one must be drawn again."""
+"""Simulated rows, as labels and inputs see them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 
-from tsabench_hub.dynamics.analysis.cct_search import CAP_S, search_cct
-from tsabench_hub.dynamics.analysis.equilibrium import equilibrium_jacobian
-from tsabench_hub.dynamics.analysis.modes import least_damped
-from tsabench_hub.dynamics.engine.batch import (
-    FAILED,
-    UNSTABLE,
-    Physics,
-    Recording,
-    Results,
-    run_batch,
-)
+from tsabench_hub.dynamics.engine.batch import UNSTABLE
 from tsabench_hub.dynamics.engine.cases import Cases
-from tsabench_hub.dynamics.engine.jacobian import FRAME_RATE_HZ, Equations
-from tsabench_hub.dynamics.engine.system import System
-from tsabench_hub.dynamics.monitors.final_voltage import FinalVoltage
-from tsabench_hub.generate.inputs.phasors import Features, Randoms
-from tsabench_hub.generate.recipe import Recipe, SmallSignal, Split
-from tsabench_hub.generate.schema import INPUT_PREFIX
-from tsabench_hub.signals.ringdown import papers_mode
-from tsabench_hub.support.arrays import Array, Floats
+from tsabench_hub.dynamics.events.contingency import Contingency
+from tsabench_hub.generate.sampling.streams import Streams
+from tsabench_hub.grid.powerflow import PowerFlow
+from tsabench_hub.support.arrays import Array, Bools, Complexes, Floats, Ints
+from tsabench_hub.support.errors import TsabenchError
 
-FAILED_RUN = "failed run"
+if TYPE_CHECKING:
+    from tsabench_hub.generate.bench import Bench
 
-
-@dataclass(frozen=True, eq=False)
-class Bench:
-    """What all rows of a recipe are simulated on."""
-
-    recipe: Recipe
-    system: System
-    physics: Physics
-    features: Features
+Shared = TypeVar("Shared")
 
 
 @dataclass(frozen=True, eq=False)
-class Scenarios:
-    """Drawn rows, each with its place in the split, its outage and its random stream."""
+class Trials:
+    """Some rows of one split and one part. Every array's first axis is the row."""
 
+    bench: "Bench"
+    split: str
+    index: Ints
+    """Each row's position in the split."""
     cases: Cases
-    fault_bus: Array
-    branch: Array
-    index: Array
-    outage: Array
-    randoms: Randoms
+    contingencies: Sequence[Contingency]
+    streams: Sequence[Streams]
+    status: Ints
+    measures: dict[str, Array]
+    """What the monitors measured, and what the kind of dataset adds, such as `cct_s`."""
+    frames: Floats
+    """[row, frame, recorded value], which `signals` and `voltages` read by name."""
+    times_s: Floats
+    """[row, frame]."""
+    _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
+    def __len__(self) -> int:
+        return len(self.index)
 
-def outcome_columns(results: Results, clear_s: Floats | float) -> dict[str, Array]:
-    """The columns that describe a row's own run."""
-    return {
-        "label": (results.status == UNSTABLE).astype(np.int64),
-        "max_angle_spread_deg": results.measures["max_angle_spread_deg"],
-        "time_to_instability_s": results.measures["lost_s"] - clear_s,
-        "final_min_voltage_pu": results.measures["final_min_voltage_pu"],
-    }
+    def __getitem__(self, kept: Bools) -> "Trials":
+        if kept.all():
+            return self
+        rows = np.flatnonzero(kept).tolist()
+        return replace(
+            self,
+            index=self.index[rows],
+            cases=self.cases[rows],
+            contingencies=[self.contingencies[k] for k in rows],
+            streams=[self.streams[k] for k in rows],
+            status=self.status[rows],
+            measures={name: values[rows] for name, values in self.measures.items()},
+            frames=self.frames[rows],
+            times_s=self.times_s[rows],
+        )
 
+    @property
+    def lost_synchronism(self) -> Bools:
+        return np.asarray(self.status == UNSTABLE)
 
-def try_scenarios(bench: Bench, split: Split, drawn: Scenarios) -> tuple[dict[str, Array], Array]:
-    """Each scenario's columns, and the cause of its rejection, empty if it is accepted."""
-    system, cases = bench.system, drawn.cases
-    causes = np.full(len(cases), "", object)
+    @property
+    def flows(self) -> list[PowerFlow]:
+        """Each row's power flow, before any event."""
+        return [self.cases.starts.flows[point] for point in self.cases.point]
 
-    def reject(which: Array, cause: str) -> None:
-        causes[which & (causes == "")] = cause
+    def while_in_synchronism(self, values: Array) -> Floats:
+        """The values as numbers, with NaN in the rows that lost synchronism."""
+        return np.where(self.lost_synchronism, np.nan, values.T).T
 
-    cct_s, cct_status = search_cct(cases, bench.physics)
-    reject(cct_status == "failed", FAILED_RUN)
-    if split.within_cct_s:
-        reject((cct_status != "ok") | (cct_s <= split.within_cct_s), "no CCT to clear near")
-        offset = np.array([random.uniform(0, split.within_cct_s) for random in drawn.randoms])
-        near = cct_s + np.where(drawn.index % 2, offset, -offset)
-        cases = cases.cleared_at(np.where(causes == "", near, cases.clear_s))
-    if split.around_cct:
-        offset = np.array([r.exponential(split.around_cct.spread_s) for r in drawn.randoms])
-        near = cct_s + np.where(drawn.index % 2, offset, -offset)
-        usable = (cct_status == "ok") & (near > 0) & (near <= CAP_S)
-        anywhere = [r.uniform(*bench.recipe.faults.clearing_time_s) for r in drawn.randoms]
-        cases = cases.cleared_at(np.where(usable, near, anywhere))
+    def signals(self, names: Sequence[Hashable], frames: int) -> Floats:
+        """[row, 1 + frames, signal]. Frame 0 is from before any event."""
+        recording, rows = self.bench.recording, self.bench.system.rows(names)
+        if not np.isin(rows, recording.rows).all() or frames >= self.frames.shape[1]:
+            raise TsabenchError(
+                "it reads more than it declares in recorded_buses, recorded_signals and frames."
+            )
+        return self.frames[:, : 1 + frames].take(np.searchsorted(recording.rows, rows), axis=2)
 
-    recording = Recording(system.voltage_rows(bench.features.buses), bench.features.frames)
-    results = run_batch(cases, bench.physics, recording, [FinalVoltage()])
-    failed = results.status == FAILED
-    reject(failed, FAILED_RUN)
-    voltage = results.frames.view(complex)
-    voltage[failed] = 1
-    every = np.arange(len(system.grid.branch_names))
-    before = every != drawn.outage[:, None]
-    closed = np.stack([before, before & (every != drawn.branch[:, None])], axis=1)
-    inputs, signals = bench.features.measure(voltage, closed, split.vector_error, drawn.randoms)
+    def voltages(self, buses: Sequence[int] | Ints, frames: int) -> Complexes:
+        """[row, 1 + frames, bus] in pu, in the simulator's frame. A bus that is cut off has 0."""
+        names = [(part, int(bus)) for bus in buses for part in ("v_re", "v_im")]
+        return self.signals(names, frames).view(complex)
 
-    names = np.array([*system.grid.branch_names, None], object)  # Position -1 is no branch.
-    columns = {
-        **{INPUT_PREFIX + name: x for name, x in inputs.items()},
-        **outcome_columns(results, cases.clear_s),
-        "clearing_time_s": cases.clear_s,
-        "cct_s": cct_s,
-        "cct_status": cct_status,
-        "margin_s": cct_s - cases.clear_s,
-        "fault_bus": system.grid.buses.number[drawn.fault_bus],
-        "tripped_branch": names[drawn.branch],
-        "outaged_branch": names[drawn.outage],
-    }
-    if rule := bench.recipe.small_signal:
-        reject(results.status == UNSTABLE, "lost synchronism")
-        columns |= _small_signal(rule, cases, causes)
-        strongest = next(iter(signals.values())).strongest_mode
-        seen = [papers_mode(modes, FRAME_RATE_HZ, rule.critical_hz) for modes in strongest]
-        poorly_damped = [bool(mode and mode.damping_ratio < rule.damping_limit) for mode in seen]
-        columns["label_prony"] = np.array(poorly_damped, np.int64)
-    else:
-        columns["non_monotonic"] = (results.status == UNSTABLE) == (columns["margin_s"] > 0)
-    return columns, causes
+    def randoms(self, name: str) -> list[np.random.Generator]:
+        """Each row's random stream of that name. No draw from it moves one from another."""
+        return [streams(name) for streams in self.streams]
 
-
-def _small_signal(rule: SmallSignal, cases: Cases, causes: Array) -> dict[str, Array]:
-    """The label from eigenvalues. Rows of one point and scenario share one linearisation."""
-    found = np.full((len(cases), 2), np.nan)
-    known: dict[int, tuple[float, float] | str] = {}
-    _, same = cases.distinct()
-    for k in np.flatnonzero(causes == "").tolist():
-        if (network := same[k]) not in known:
-            equations = Equations(cases.system, *cases.after_events(k))
-            if (jacobian := equilibrium_jacobian(cases.system, equations)) is None:
-                known[network] = "no equilibrium"
-            else:
-                known[network] = least_damped(jacobian, rule.band_hz) or "no mode in the band"
-        if isinstance(known[network], str):
-            causes[k] = known[network]
-        else:
-            found[k] = known[network]
-    frequency_hz, damping = found.T
-    label = (damping < rule.damping_limit).astype(np.int64)
-    return {"label": label, "damping_ratio": damping, "frequency_hz": frequency_hz}
+    def once(self, function: Callable[["Trials"], Shared]) -> Shared:
+        """`function(self)`, computed once for all labels and inputs that ask for it."""
+        if function not in self._shared:
+            self._shared[function] = function(self)
+        return cast(Shared, self._shared[function])

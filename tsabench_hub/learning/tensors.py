@@ -1,7 +1,10 @@
 """A model's inputs: named tensors, whose first axis is the row."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
+
+import numpy as np
 
 from tsabench_hub.support.arrays import Array, Ints
 
@@ -27,6 +30,20 @@ def row_count(inputs: Tensors) -> int:
 def take(inputs: Tensors, rows: slice | Ints) -> Tensors:
     """Those rows of each tensor."""
     return {name: values[rows] for name, values in inputs.items()}
+
+
+def rows_by_shape(inputs: Tensors) -> list[Ints]:
+    """The rows in sets whose tensors have equal shapes. A tensor with free axes holds objects."""
+    ragged = [values for values in inputs.values() if values.dtype == object]
+    sets = defaultdict(list)
+    for row in range(row_count(inputs)):
+        sets[tuple(values[row].shape for values in ragged)].append(row)
+    return [np.array(rows) for rows in sets.values()]
+
+
+def stacked(inputs: Tensors) -> Tensors:
+    """Rows of equal shapes, with each tensor as one array of numbers."""
+    return {name: np.stack(list(v)) if v.dtype == object else v for name, v in inputs.items()}
 
 
 def batches(inputs: Tensors, size: int, most_rows: int | None = None) -> Iterator[Tensors]:

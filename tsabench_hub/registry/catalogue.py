@@ -8,7 +8,6 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from tsabench_hub.generate.schema import with_twins
 from tsabench_hub.registry.store import (
     MANIFEST,
     Slot,
@@ -18,6 +17,9 @@ from tsabench_hub.registry.store import (
 )
 from tsabench_hub.support.errors import TsabenchError, unknown
 from tsabench_hub.support.files import PathLike
+
+# `Input.twins` of the catalogue's kinds. Importing the classes would double the time of `list`.
+_TWINS = {"angles": ("_vmd",)}
 
 
 @dataclass(frozen=True)
@@ -57,24 +59,31 @@ def find_entry(name: str, store: PathLike | None) -> Entry:
         raise unknown_dataset(name, store)
     versions = stored_versions(name, store)
     if name in recipes:
-        return _entry(name, _catalogue_recipe(recipes[name]), versions, in_catalogue=True)
+        recipe = _catalogue_recipe(recipes[name])
+        configs = [
+            config + ending
+            for config, table in recipe["configs"].items()
+            for ending in ("", *_TWINS.get(table["kind"], ()))
+        ]
+        return _entry(name, recipe, configs, versions, in_catalogue=True)
     manifest = Slot.of(name, versions[-1], store).folder / MANIFEST
     try:
-        return _entry(
-            name, json.loads(manifest.read_bytes())["recipe"], versions, in_catalogue=False
-        )
+        stored = json.loads(manifest.read_bytes())
+        return _entry(name, stored["recipe"], list(stored["configs"]), versions, in_catalogue=False)
     except (ValueError, KeyError, TypeError, AttributeError):
         advice = unreadable_advice(manifest.parent)
         raise TsabenchError(f"{manifest}: the manifest is damaged. {advice}") from None
 
 
-def _entry(name: str, recipe: dict[str, Any], versions: list[str], in_catalogue: bool) -> Entry:
+def _entry(
+    name: str, recipe: dict[str, Any], configs: list[str], versions: list[str], in_catalogue: bool
+) -> Entry:
     return Entry(
         name=name,
         version=recipe["version"],
         task="tsa" if recipe.get("small_signal") is None else "sssa",
         description=recipe["description"],
-        configs=with_twins({name: config["kind"] for name, config in recipe["configs"].items()}),
+        configs=configs,
         splits={split: table["rows"] for split, table in recipe["splits"].items()},
         stored_versions=versions,
         in_catalogue=in_catalogue,

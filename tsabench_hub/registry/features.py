@@ -1,23 +1,25 @@
 """A config's columns as Hugging Face features."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import datasets
 
-from tsabench_hub.generate.schema import COLUMNS, LABELS
+from tsabench_hub.generate.schema import Column
 
 
-def features(columns: list[str], shape: list[int]) -> datasets.Features:
+def features(columns: Mapping[str, Column]) -> datasets.Features:
     """The Hugging Face features of one config."""
+    return datasets.Features({name: _feature(column) for name, column in columns.items()})
 
-    def feature(name: str) -> Any:
-        kind = COLUMNS[name][0]
-        if name != "x":
-            return (
-                datasets.ClassLabel(names=list(LABELS)) if kind == "class" else datasets.Value(kind)
-            )
-        if len(shape) == 1:
-            return datasets.List(datasets.Value(kind), length=shape[0])
-        return datasets.Array2D(tuple(shape), kind)
 
-    return datasets.Features({name: feature(name) for name in columns})
+def _feature(column: Column) -> Any:
+    if column.classes:
+        return datasets.ClassLabel(names=list(column.classes))
+    if len(column.shape) > 1 and not column.has_free_axes:
+        return getattr(datasets, f"Array{len(column.shape)}D")(column.shape, column.dtype)
+    feature = datasets.Value(column.dtype)
+    for length in reversed(column.shape):
+        free = isinstance(length, str)
+        feature = datasets.LargeList(feature) if free else datasets.List(feature, length=length)
+    return feature

@@ -10,7 +10,7 @@ from tsabench_hub.registry.graph import Graph
 from tsabench_hub.registry.locator import Version, locate, split_reference
 from tsabench_hub.registry.manifest import GRAPH
 from tsabench_hub.registry.release.versions import committed_releases
-from tsabench_hub.support.errors import TsabenchError, unknown
+from tsabench_hub.support.errors import TsabenchError, examples, unknown
 from tsabench_hub.support.files import PathLike
 
 if TYPE_CHECKING:
@@ -163,7 +163,7 @@ def load_version(
     from tsabench_hub.registry.streaming import TypedTables, tables
 
     manifest, contents = found.manifest, found.contents
-    schema = features(manifest.columns, manifest.configs[config].shape)
+    schema = features(manifest.columns_of(config))
 
     def load(name: str) -> "Dataset | IterableDataset":
         configs = [config, f"{config}_vmd"] if augmented and name == "train" else [config]
@@ -186,23 +186,36 @@ def load_graph(
     name: PathLike,
     config: str | None = None,
     *,
+    part: str | None = None,
     version: str | None = None,
     repo: str | None = None,
     store: PathLike | None = None,
 ) -> Graph:
     """A dataset's grid: `buses`, `branches`, `machines` and `features`, as dicts of arrays.
 
-    `from_bus`, `to_bus`, `bus` and a feature's `index` are positions, ready for indexing.
+    `from_bus`, `to_bus`, `bus` and a feature's `index` are positions, ready for indexing. A
+    dataset with several parts has a graph for each, and `part` names one.
     """
     found = open_version(name, config, None, version, repo, store)
-    return cast(Graph, graph_of(found, found.contents.config_name(config)))
+    parts = list(found.manifest.parts)
+    if part is None and len(parts) > 1:
+        raise TsabenchError(
+            f"{found.manifest.label} has a graph for each part. Give part= one of: "
+            f"{examples(parts, 12)}."
+        )
+    if part is not None and part not in parts:
+        no_parts = TsabenchError(f"{found.manifest.label} has no parts. Leave out part=.")
+        raise unknown("part", str(part), parts) if parts else no_parts
+    return cast(Graph, graph_of(found, found.contents.config_name(config), part))
 
 
-def graph_of(found: Version, config: str) -> dict[str, Any]:
-    """As `load_graph`, for a version that has been found."""
-    graph = json.loads(found.contents.checked(GRAPH).read_text(encoding="utf-8"))
+def graph_of(found: Version, config: str, part: str | None = None) -> dict[str, Any]:
+    """As `load_graph`, for a version that has been found. By default, of its first part."""
+    parts = found.manifest.parts
+    file = parts[part or next(iter(parts))].graph if parts else GRAPH
+    graph = json.loads(found.contents.checked(file).read_text(encoding="utf-8"))
     graph["features"] = graph["features"][config]
     return {
-        key: {name: np.array(v) for name, v in part.items()} if isinstance(part, dict) else part
-        for key, part in graph.items()
+        key: {name: np.array(v) for name, v in each.items()} if isinstance(each, dict) else each
+        for key, each in graph.items()
     }

@@ -1,13 +1,19 @@
 """A version's manifest: what it was made from, what it holds, and how to recognise it."""
 
+import contextlib
 import hashlib
+import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, computed_field, model_validator
 
 from tsabench_hub.generate import generator
-from tsabench_hub.generate.recipe import NAME_PATTERN, VERSION_PATTERN
+from tsabench_hub.generate.recipe import NAME_PATTERN, VERSION_PATTERN, GridSource
+from tsabench_hub.generate.schema import Column
+from tsabench_hub.learning.tensors import SOLE_INPUT, Shape
+from tsabench_hub.registry.format_one import with_descriptions
 from tsabench_hub.support.files import write_text
 from tsabench_hub.support.validation import Sha256, parse_file, validate
 
@@ -27,10 +33,22 @@ class FileEntry(_Record):
 
 
 class ConfigEntry(_Record):
-    shape: list[int]
+    inputs: dict[str, Column] = Field(min_length=1)
+    """The tensors that a model is given."""
     ranked: bool
     files: dict[str, list[_InnerPath]]
     """By split."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def shape(self) -> Shape | None:
+        """That of `x`, if the config has one."""
+        return self.inputs[SOLE_INPUT].shape if SOLE_INPUT in self.inputs else None
+
+
+class PartEntry(_Record):
+    step_s: float
+    graph: _InnerPath
 
 
 class SplitEntry(_Record):
@@ -39,20 +57,14 @@ class SplitEntry(_Record):
     rejected: dict[str, int]
 
 
-class Fingerprint(_Record):
-    """Some rows, as columns: enough to tell whether a rebuild is the same version."""
-
-    id: list[str]
-    label: list[int]
-    cct_s: list[float]
-    damping_ratio: list[float]
-    x: list[list[float]]
+Fingerprint = dict[str, list[bool | int | float | str | list[float | None] | None]]
+"""Some rows, as columns: enough to tell whether a rebuild is the same version."""
 
 
 class Manifest(_Record):
     """Format 2. It holds no absolute path and no time, so equal builds give equal manifests.
 
-    Format 1 lacks `generator` and `training_fingerprint`.
+    Format 1 lacks `generator`, `parts`, `training_fingerprint` and the columns' descriptions.
     """
 
     format_version: int = 2
@@ -63,8 +75,13 @@ class Manifest(_Record):
     source_hash: Sha256
     recipe: dict[str, Any]
     grid_hashes: dict[str, Sha256]
+    """By `raw` and `dyr`, or with parts, by PART.raw and PART.dyr."""
     step_s: float
-    columns: list[str]
+    """With parts, the shortest of theirs."""
+    parts: dict[str, PartEntry] = Field(default_factory=dict)
+    """Empty if the recipe has one [grid]."""
+    columns: dict[str, Column]
+    """The labels, which all configs share."""
     configs: dict[str, ConfigEntry] = Field(min_length=1)
     splits: dict[str, SplitEntry]
     statistics: dict[str, Any]
@@ -77,6 +94,14 @@ class Manifest(_Record):
     training_fingerprint: Fingerprint | None = None
     """Of the other splits."""
     files: dict[_InnerPath, FileEntry]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _up_to_date(cls, data: Any) -> Any:
+        with contextlib.suppress(KeyError, TypeError, AttributeError):  # The fields will say why.
+            if isinstance(data["columns"], list):
+                return with_descriptions(data)
+        return data
 
     @model_validator(mode="after")
     def _data_files_are_hashed(self) -> Self:
@@ -100,6 +125,16 @@ class Manifest(_Record):
         return next(iter(self.configs))
 
     @property
+    def beside_recipe(self) -> bool:
+        """Whether a grid's file can be found only by way of the recipe's own folder."""
+        grids = [part["grid"] for part in self.recipe.get("parts") or [self.recipe]]
+        return any(GridSource.model_validate(grid).beside_recipe for grid in grids)
+
+    def columns_of(self, config: str) -> dict[str, Column]:
+        """All columns of a config's files, in order."""
+        return with_inputs(self.columns, self.configs[config].inputs)
+
+    @property
     def why_not_simulated(self) -> str | None:
         """If another generator made the rows, sentences that say so and name its release."""
         if self.generator == generator.current():
@@ -111,6 +146,20 @@ class Manifest(_Record):
         )
 
 
+def with_inputs(labels: Mapping[str, Column], inputs: Mapping[str, Column]) -> dict[str, Column]:
+    """A config's columns. Its tensors follow the id and the group."""
+    return {
+        **{name: labels[name] for name in ("id", "group") if name in labels},
+        **inputs,
+        **labels,
+    }
+
+
+def targets_of(columns: Mapping[str, Column]) -> list[str]:
+    """The labels that identify a version."""
+    return [name for name, column in columns.items() if column.is_target]
+
+
 def read_manifest(path: Path) -> Manifest:
     """A checked manifest."""
     return validate(Manifest, parse_file(path, _LIMIT_MB), path)
@@ -118,9 +167,10 @@ def read_manifest(path: Path) -> Manifest:
 
 def write_manifest(path: Path, manifest: Manifest) -> None:
     """Write a manifest. Its last line is the hash of the others, which no other file holds."""
-    compact = {key: value for key, value in manifest if isinstance(value, Fingerprint)}
+    compact = {key: value for key, value in manifest if key.endswith("fingerprint") and value}
     body = manifest.model_dump_json(indent=1, exclude=set(compact)).removesuffix("\n}") + ",\n"
-    body += "".join(f' "{key}": {value.model_dump_json()},\n' for key, value in compact.items())
+    for key, value in compact.items():
+        body += f' "{key}": {json.dumps(value, separators=(",", ":"))},\n'
     write_text(path, body + _seal(body.encode()).decode())
 
 

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsabench_hub.generate.schema import TARGETS
 from tsabench_hub.learning.outputs import Output
-from tsabench_hub.learning.tensors import SOLE_INPUT, Shape, Tensors
+from tsabench_hub.learning.tensors import Shape, Tensors
 from tsabench_hub.registry.locator import Version
-from tsabench_hub.registry.manifest import ConfigEntry, Manifest
+from tsabench_hub.registry.manifest import ConfigEntry, Manifest, targets_of
 from tsabench_hub.scoring.tasks.task import Task, tasks_of
 from tsabench_hub.support.arrays import Array
 
@@ -19,7 +18,7 @@ Reader = Callable[[str, Sequence[str]], dict[str, Array]]
 
 def input_shapes(config: ConfigEntry) -> dict[str, Shape]:
     """The tensors that a model of this config is given, each with its shape in one row."""
-    return {SOLE_INPUT: tuple(config.shape)}
+    return {name: tensor.shape for name, tensor in config.inputs.items()}
 
 
 @dataclass(frozen=True)
@@ -35,16 +34,21 @@ class Answers:
 
     @classmethod
     def of(cls, manifest: Manifest, config: str, offered: Sequence[str], read: Reader) -> "Answers":
-        """From rows that have the columns `offered`."""
+        """From rows that have the columns `offered`. One with a free axis serves no task."""
 
         def joined(names: Sequence[str]) -> tuple[dict[str, Array], list[int]]:
             parts = [read(split, names) for split in manifest.test_splits]
             whole = {name: np.concatenate([part[name] for part in parts]) for name in names}
             return whole, np.cumsum([0, *(len(part[names[0]]) for part in parts)]).tolist()
 
+        described = manifest.columns_of(config)
+        offered = [name for name in offered if not described[name].has_free_axes]
         tasks = tasks_of(manifest, config, offered)
         asked = (c for task in tasks.values() for c in (task.target, *task.needs, *task.uses))
-        names = dict.fromkeys(c for c in ("id", "group", *TARGETS, *asked) if c in offered)
+        targets = (
+            name for name in targets_of(manifest.columns) if not manifest.columns[name].shape
+        )
+        names = dict.fromkeys(c for c in ("id", "group", *targets, *asked) if c in offered)
         columns, ends = joined(list(names))
         return cls(
             name=manifest.name,
@@ -66,6 +70,6 @@ def read_answers(found: Version, config: str) -> Answers:
     return Answers.of(
         found.manifest,
         config,
-        found.manifest.columns,
+        list(found.manifest.columns_of(config)),
         lambda split, names: found.contents.read(split, names, config),
     )

@@ -75,7 +75,7 @@ def problem_of(found: Version, config: str, seed: int, device: str) -> "Problem"
     from tsabench_hub.learning.problem import Problem
 
     recipe = found.manifest.recipe
-    tasks = tasks_of(found.manifest, config, found.manifest.columns).values()
+    tasks = tasks_of(found.manifest, config, list(found.manifest.columns_of(config))).values()
     estimated = (t.target for t in tasks if t.is_built_in() and t.output.name == t.target)
     return Problem(
         train=load_version(found, config, "train"),

@@ -11,7 +11,15 @@ import numpy as np
 import tsabench_hub
 from tsabench_hub.learning.adapters import InputMismatchError, adapted
 from tsabench_hub.learning.outputs import Output, names_of
-from tsabench_hub.learning.tensors import Tensors, batches, fits, shapes_in_words, take
+from tsabench_hub.learning.tensors import (
+    Tensors,
+    batches,
+    fits,
+    rows_by_shape,
+    shapes_in_words,
+    stacked,
+    take,
+)
 from tsabench_hub.registry.loader import open_version
 from tsabench_hub.registry.locator import Version
 from tsabench_hub.registry.manifest import Manifest
@@ -104,12 +112,15 @@ def _run_model(
     """The outputs, in the order of the answers, and the latency."""
     order = np.random.default_rng(0).permutation(len(answers.columns["id"]))
     inputs, outputs = take(answers.inputs(), order), model_outputs(answers.outputs)
+    sets = rows_by_shape(inputs)
     shapes = {name: input_shapes(entry) for name, entry in manifest.configs.items()}
     try:
-        if isinstance(model, Path):
-            shuffled, latency_ms = run_onnx(model, inputs, shapes[config], outputs, limits)
-        else:
-            shuffled, latency_ms = _run_python(model, inputs, outputs)
+        runs = [
+            run_onnx(model, alike, shapes[config], outputs, limits)
+            if isinstance(model, Path)
+            else _run_python(model, alike, outputs)
+            for alike in (stacked(take(inputs, rows) if sets[1:] else inputs) for rows in sets)
+        ]
     except InputMismatchError as error:
         others = [f"{c} ({shapes_in_words(s)})" for c, s in shapes.items() if s != shapes[config]]
         if not others:
@@ -118,7 +129,11 @@ def _run_model(
             f"{error} It was scored on the config {config}. If it is for another, name that one "
             f"with config= or --config: {', '.join(others)}."
         ) from error.__cause__
-    return take(shuffled, np.argsort(order)), latency_ms
+    # An output whose shape follows a free axis enters no task.
+    names = [n for n in runs[0][0] if len({run[n].shape[1:] for run, _ in runs}) == 1]
+    shuffled = {name: np.concatenate([run[name] for run, _ in runs]) for name in names}
+    latency_ms = float(np.median([latency_ms for _, latency_ms in runs]))
+    return take(shuffled, np.argsort(order[np.concatenate(sets)])), latency_ms
 
 
 def _entered(given: dict[str, Floats], answers: Answers, place: object) -> dict[str, Floats]:

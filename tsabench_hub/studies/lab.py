@@ -9,7 +9,7 @@ import numpy as np
 from tsabench_hub.generate.recipe import Recipe
 from tsabench_hub.generate.rows import RowMaker
 from tsabench_hub.generate.sampling.streams import stream
-from tsabench_hub.generate.schema import INPUT_PREFIX
+from tsabench_hub.generate.schema import input_column
 from tsabench_hub.learning.networks import Lstm, cnn
 from tsabench_hub.learning.probes import Network, Probes, train_probes
 from tsabench_hub.learning.pruning import top_rows
@@ -67,7 +67,7 @@ class Lab:
         if self.size is QUICK and dataset != QUICK.faults:
             return self.simulated(dataset, split, most or QUICK.rows)[config]
         found = locate(dataset, None, self.store)
-        return found.contents.read(split, found.manifest.columns, config, most)
+        return found.contents.read(split, list(found.manifest.columns_of(config)), config, most)
 
     def simulated(
         self, dataset: str, split: str, count: int, change: Callable[[Recipe], Recipe] | None = None
@@ -75,9 +75,9 @@ class Lab:
         """By config, the first rows of a catalogue recipe, after any change to it."""
         plan = Plan.read(catalogue()[dataset])
         recipe = change(plan.recipe) if change else plan.recipe
-        table, _ = RowMaker(recipe, plan.grid).rows(split, range(count // recipe.rows_each))
+        table, _ = RowMaker(recipe, plan.grids).rows(split, range(count // recipe.rows_each))
         columns = {name: column_array(table[name]) for name in table.column_names}
-        return {c: columns | {"x": columns[INPUT_PREFIX + c]} for c in recipe.config_names}
+        return {c: columns | {"x": columns[input_column(c, "x")]} for c in recipe.config_names}
 
     @property
     def train(self) -> Rows:

@@ -50,7 +50,8 @@ def _describe(model: type[BaseModel], problem: Any) -> str:
     cause = problem["msg"].removeprefix("Value error, ")
     if isinstance(problem["input"], str | int | float):
         cause += f", not {str(problem['input'])[:60]!r}"
-    return f"{key}: {cause[0].lower()}{cause[1:]}." if key else f"{cause}."
+    cause = cause.rstrip() if cause.rstrip().endswith((".", "?")) else f"{cause}."
+    return f"{key}: {cause[0].lower()}{cause[1:]}" if key else cause
 
 
 def _keys_at(model: type[BaseModel], path: list[Any]) -> list[str]:

@@ -1,1 +1,1 @@
-"""The random draws of a dataset: operating points, faults and states."""
+"""The random draws of a dataset: operating points, faults, other events and states."""

@@ -9,6 +9,7 @@ from tsabench_hub.generate.recipe import OperatingPoints, Split
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import PowerFlow, solve_power_flow
 from tsabench_hub.support.arrays import Bools, Floats
+from tsabench_hub.support.errors import TsabenchError, located
 
 _LEAST_LOAD_FACTOR = 0.05
 _TRIED_MOVES = np.linspace(0, 1, 51)
@@ -34,6 +35,17 @@ def dispatchable_base(system: System) -> PowerFlow:
         ends.append(reach)
     limited = replace(units, p_min_pu=ends[0], p_max_pu=ends[1])
     return replace(base, grid=replace(base.grid, generators=limited))
+
+
+def exporting_area(grid: Grid, ranges: OperatingPoints) -> Bools:
+    """Which buses the tie flow leaves from."""
+    load = grid.buses.load_pu.real.sum(axis=1)
+    area = np.zeros(len(load), bool)
+    with located("operating_points.exporting_buses"):
+        area[[grid.find_bus(number) for number in ranges.exporting_buses]] = True
+        if area.any() and min(load[area].sum(), load[~area].sum()) <= 0:
+            raise TsabenchError("there must be load both inside and outside the area.")
+    return area
 
 
 def draw_loading(

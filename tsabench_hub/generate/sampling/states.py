@@ -1,38 +1,46 @@
 """Rows for one machine against an infinite bus, started from random states."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from tsabench_hub.dynamics.engine.batch import FAILED, run_batch
+from tsabench_hub.dynamics.engine.batch import FAILED
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.system import RotorRows, System, rotor_rows
-from tsabench_hub.dynamics.monitors.final_voltage import FinalVoltage
+from tsabench_hub.dynamics.events.contingency import Contingency
+from tsabench_hub.generate.bench import Bench
 from tsabench_hub.generate.recipe import RecipeError
-from tsabench_hub.generate.sampling.streams import stream
-from tsabench_hub.generate.schema import INPUT_PREFIX
-from tsabench_hub.generate.trials import Bench, outcome_columns
-from tsabench_hub.support.arrays import Array
+from tsabench_hub.generate.sampling.sampler import Sampler, Tally
+from tsabench_hub.generate.sampling.streams import Streams
+from tsabench_hub.generate.trials import Trials
+from tsabench_hub.support.arrays import Ints
 from tsabench_hub.support.errors import TsabenchError
 
 
-def state_rows(bench: Bench, split: str, indices: Array) -> dict[str, Array]:
-    """The columns of those rows. `x` is the angle from the infinite bus, and the speed."""
-    recipe, system, base = bench.recipe, bench.system, bench.system.base_start
-    assert recipe.states
-    moving, infinite = machine_and_infinite_bus(system)
-    low, high = zip(recipe.states.angle_rad, recipe.states.speed_deviation_pu, strict=True)
-    drawn = [stream(recipe.seed, split, "state", k).uniform(low, high) for k in indices.tolist()]
-    x = np.array(drawn, np.float32)
-    values = base.values.repeat(len(x), axis=0)
-    values[:, system.rows(moving)] = x
-    values[:, system.row[moving.angle]] += values[:, system.row[infinite.angle]]
-    starts = replace(base[np.zeros(len(x), np.int64)], values=values)
-    cases = Cases.of(system, starts=starts, point=np.arange(len(x)))
-    results = run_batch(cases, bench.physics, monitors=[FinalVoltage()])
-    if (results.status == FAILED).any():
-        raise RecipeError("states: runs from these states fail numerically. Narrow the ranges.")
-    return {INPUT_PREFIX + name: x for name in recipe.configs} | outcome_columns(results, 0.0)
+class StateSampler(Sampler):
+    """Draws the angle from the infinite bus, and the speed, as the 32-bit values that `x` holds."""
+
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench)
+        self._moving, self._infinite = machine_and_infinite_bus(bench.system)
+
+    def trials(self, split: str, groups: Ints, tally: Tally) -> Iterator[Trials]:
+        recipe, system, base = self.bench.recipe, self.bench.system, self.bench.system.base_start
+        assert recipe.states
+        low, high = zip(recipe.states.angle_rad, recipe.states.speed_deviation_pu, strict=True)
+        streams = [Streams(recipe.seed, split, k) for k in groups.tolist()]
+        drawn = np.array([each("state").uniform(low, high) for each in streams], np.float32)
+        values = base.values.repeat(len(drawn), axis=0)
+        values[:, system.rows(self._moving)] = drawn
+        values[:, system.row[self._moving.angle]] += values[:, system.row[self._infinite.angle]]
+        starts = replace(base[np.zeros(len(drawn), np.int64)], values=values)
+        cases = Cases.of(system, starts=starts, point=np.arange(len(drawn)))
+        trials = self.bench.run(split, groups, cases, [Contingency()] * len(drawn), streams)
+        if (trials.status == FAILED).any():
+            raise RecipeError("states: runs from these states fail numerically. Narrow the ranges.")
+        tally.runs += len(trials)
+        yield trials
 
 
 def machine_and_infinite_bus(system: System) -> tuple[RotorRows, RotorRows]:

@@ -1,6 +1,6 @@
 """Adds SSI to the simulated shards, and writes them as each config's Parquet files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -9,84 +9,87 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tsabench_hub.generate.recipe import Recipe, RecipeError
-from tsabench_hub.generate.schema import COLUMNS, INPUT_PREFIX, LABELS
+from tsabench_hub.generate.labels.significance import PROBE_ROWS, ProbeLabel
+from tsabench_hub.generate.recipe import RecipeError
+from tsabench_hub.generate.rows import RowMaker
+from tsabench_hub.generate.schema import CLASSES, Column, input_column
 from tsabench_hub.learning.probes import single_threaded, train_probes
 from tsabench_hub.learning.significance import judge
 from tsabench_hub.learning.stability import stability_score
 from tsabench_hub.registry.build.shards import ROWS_A_SHARD, Shard, read_shard
 from tsabench_hub.registry.contents import ROWS_A_GROUP
 from tsabench_hub.registry.features import features
-from tsabench_hub.registry.manifest import ConfigEntry
-from tsabench_hub.support.arrays import Floats
+from tsabench_hub.registry.manifest import ConfigEntry, with_inputs
+from tsabench_hub.support.arrays import Array, Floats
 from tsabench_hub.support.arrow import column_array, without_null_text
 
-PROBE_ROWS = 24_000
-SIGNIFICANCE_COLUMNS = ("ssi", "ssi_early", "stability_score")
 _SHARDS_A_GROUP, _GROUPS_A_FILE = ROWS_A_GROUP // ROWS_A_SHARD, 8
 
 
 def assemble(
-    recipe: Recipe, shards: list[Shard], work: Path, folder: Path, workers: int
-) -> tuple[list[str], dict[str, ConfigEntry]]:
-    """Write the data files into `folder`. Returns the columns and the configs."""
-    first = read_shard(work, shards[0])
-    present = {"x", *SIGNIFICANCE_COLUMNS, *first.column_names}
-    columns = [name for name in COLUMNS if name in present]
-    shapes = {c: list(column_array(first[INPUT_PREFIX + c]).shape[1:]) for c in recipe.config_names}
-    schemas = {config: features(columns, shape).arrow_schema for config, shape in shapes.items()}
-    significance = _significance(recipe, shards, work, workers)
-    parts = {
+    maker: RowMaker, shards: list[Shard], work: Path, folder: Path, workers: int
+) -> dict[str, ConfigEntry]:
+    """Write the data files into `folder`."""
+    recipe, labels = maker.recipe, maker.benches[0].labels
+    columns = {config: with_inputs(maker.labels, own) for config, own in maker.inputs.items()}
+    schemas = {config: features(own).arrow_schema for config, own in columns.items()}
+    judgements = {n: each.judgement for n, each in labels.items() if isinstance(each, ProbeLabel)}
+    significance = _significance(maker, shards, work, workers)
+    files = {
         split: list(
             _pieces([s for s in shards if s.split == split], _SHARDS_A_GROUP * _GROUPS_A_FILE)
         )
         for split in recipe.splits
     }
 
-    def file_name(config: str, split: str, part: int) -> str:
-        return f"data/{config}/{split}-{part:05d}-of-{len(parts[split]):05d}.parquet"
+    def file_name(config: str, split: str, number: int) -> str:
+        return f"data/{config}/{split}-{number:05d}-of-{len(files[split]):05d}.parquet"
 
-    def write(split: str, part: int) -> None:
+    def write(split: str, number: int) -> None:
         with ExitStack() as stack:
             writers = {
                 config: stack.enter_context(
-                    _writer(folder / file_name(config, split, part), schema)
+                    _writer(folder / file_name(config, split, number), schema, columns[config])
                 )
                 for config, schema in schemas.items()
             }
-            for group in _pieces(parts[split][part], _SHARDS_A_GROUP):
+            for group in _pieces(files[split][number], _SHARDS_A_GROUP):
                 table = pa.concat_tables(read_shard(work, shard) for shard in group)
                 data = dict(zip(table.column_names, table.columns, strict=True))
                 scores = np.hstack([significance[shard] for shard in group])
-                data |= dict(zip(SIGNIFICANCE_COLUMNS, scores, strict=True))
+                data |= {name: scores[k] for name, k in judgements.items()}
                 for config, writer in writers.items():
-                    data["x"] = data[INPUT_PREFIX + config]
-                    rows = pa.table({n: data[n] for n in columns}).cast(schemas[config])
+                    data |= {
+                        name: data[input_column(config, name)] for name in maker.inputs[config]
+                    }
+                    rows = pa.table({n: data[n] for n in columns[config]}).cast(schemas[config])
                     writer.write_table(without_null_text(rows))
 
     with single_threaded(workers) as pool:
-        jobs = [(split, part) for split in parts for part in range(len(parts[split]))]
+        jobs = [(split, number) for split in files for number in range(len(files[split]))]
         list(pool.map(write, *zip(*jobs, strict=True)))
-    return columns, {
+    return {
         config: ConfigEntry(
-            shape=shape,
+            inputs=inputs,
             ranked=config in recipe.configs and recipe.configs[config].ranked,
-            files={s: [file_name(config, s, k) for k in range(len(parts[s]))] for s in parts},
+            files={s: [file_name(config, s, k) for k in range(len(files[s]))] for s in files},
         )
-        for config, shape in shapes.items()
+        for config, inputs in maker.inputs.items()
     }
 
 
 def _significance(
-    recipe: Recipe, shards: list[Shard], work: Path, workers: int
+    maker: RowMaker, shards: list[Shard], work: Path, workers: int
 ) -> dict[Shard, Floats]:
-    """Each shard's `SIGNIFICANCE_COLUMNS`, from probes trained on the default config."""
-    rule, default = recipe.annotations, INPUT_PREFIX + recipe.config_names[0]
+    """Each shard's SSI, early SSI and stability score, by probes trained on the default config."""
+    recipe, rule = maker.recipe, maker.recipe.annotations
+    default, tensors = next(iter(maker.inputs.items()))
 
     def inputs_and_labels(shard: Shard) -> tuple[Any, Any]:
         table = read_shard(work, shard)
+        flat = [_flat(column_array(table[input_column(default, n)]), tensors[n]) for n in tensors]
         # Copies, which let go of the shard's other configs.
-        return column_array(table[default]).copy(), column_array(table["label"]).copy()
+        return np.hstack(flat, dtype=np.float32), column_array(table["label"]).copy()
 
     training = [shard for shard in shards if shard.split == "train"]
     used = [shard for shard in training if shard.groups.start * recipe.rows_each < PROBE_ROWS]
@@ -94,9 +97,9 @@ def _significance(
         np.concatenate(each)[:PROBE_ROWS]
         for each in zip(*map(inputs_and_labels, used), strict=True)
     )
-    if len(set(labels.tolist())) < 2:
+    if len(set(labels.tolist())) < 2 and not recipe.labels:
         raise RecipeError(
-            f"Every training row is {LABELS[labels[0]]}, so nothing can be learned. "
+            f"Every training row is {CLASSES[labels[0]]}, so nothing can be learned. "
             "Widen the ranges, such as faults.clearing_time_s."
         )
     probes = train_probes(
@@ -115,18 +118,29 @@ def _significance(
     return judged
 
 
+def _flat(values: Array, column: Column) -> Array:
+    """[row, feature]. Over its free axes, a tensor gives its minimum, mean and maximum."""
+    if column.has_free_axes:
+        free = tuple(k for k, length in enumerate(column.shape) if isinstance(length, str))
+        values = np.array([[row.min(free), row.mean(free), row.max(free)] for row in values])
+    return values.reshape(len(values), -1)
+
+
 def _pieces(shards: list[Shard], size: int) -> Iterator[list[Shard]]:
     return (shards[k : k + size] for k in range(0, len(shards), size))
 
 
-def _writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
+def _writer(path: Path, schema: pa.Schema, columns: Mapping[str, Column]) -> pq.ParquetWriter:
     path.parent.mkdir(parents=True, exist_ok=True)
-    depth = 1 if pa.types.is_fixed_size_list(schema.field("x").type) else 2
     return pq.ParquetWriter(
         path,
         schema,
         compression="zstd",
         compression_level=3,
-        use_dictionary=[name for name in schema.names if COLUMNS[name][0] == "string"],
-        column_encoding={"x" + ".list.element" * depth: "BYTE_STREAM_SPLIT"},
+        use_dictionary=[name for name, column in columns.items() if column.dtype == "string"],
+        column_encoding={
+            name + ".list.element" * len(column.shape): "BYTE_STREAM_SPLIT"
+            for name, column in columns.items()
+            if column.shape and column.dtype.startswith("float")
+        },
     )

@@ -17,9 +17,9 @@ from tsabench_hub.dynamics.engine.batch import run_batch
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.lanes import LANES
 from tsabench_hub.generate import generator
-from tsabench_hub.generate.recipe import GridSource, RecipeError, read_recipe
+from tsabench_hub.generate.recipe import RecipeError, read_recipe
 from tsabench_hub.generate.rows import RowMaker
-from tsabench_hub.generate.trials import FAILED_RUN
+from tsabench_hub.generate.sampling.sampler import FAILED_RUN
 from tsabench_hub.registry.build.claims import check_claim
 from tsabench_hub.registry.build.cluster import simulate_on_cluster
 from tsabench_hub.registry.build.plan import Plan, build_key, plan_of
@@ -52,9 +52,7 @@ from tsabench_hub.support.files import PathLike, write_text
 from tsabench_hub.support.progress import duration, progress, say
 
 _MOST_FAILED_SHARE = 0.01
-_RUNS_A_ROW = 40  # What a row costs, with its CCT and its share of the rest, in whole runs.
-_RUNS_A_RINGDOWN = 80  # Its eigenvalues cost about as much again.
-_FINISHING_S = 15
+_FINISHING_S, _TIMED_PARTS = 15, 4
 
 
 def build(
@@ -115,8 +113,8 @@ def plan_for_version(
     own = [stored for stored in stored_manifests(name, store) if not is_impostor(stored)]
     known = {m.version: m for m in [*own, *known_releases(place, name, store)]}
     if manifest := known.get(version):
-        needs_recipe = GridSource.model_validate(manifest.recipe["grid"]).beside_recipe
-        return plan_of(manifest, recipe_path(dataset, store) if needs_recipe else place, grids)
+        beside = recipe_path(dataset, store) if manifest.beside_recipe else place
+        return plan_of(manifest, beside, grids)
     if path and path.is_file() and read_recipe(path).version == version:
         plan = _plan_from_file(dataset, store, grids)
         if plan.recipe.version == version:
@@ -131,7 +129,7 @@ def ensure_built(
     recipe, workers = plan.recipe, worker_count(workers)
     slot = Slot.of(recipe.name, recipe.version, store)
     with located(plan.path):
-        maker = RowMaker(recipe, plan.grid)
+        maker = RowMaker(recipe, plan.grids)
     with locked(slot):
         work = slot.side("partial")
         if (work / "replaced").exists() and not slot.folder.exists():
@@ -212,8 +210,9 @@ def _build(
         write_text(work / plan.key, "The shards here belong to the build of this key.\n")
     for leftover in ("dataset", "replaced"):
         shutil.rmtree(work / leftover, ignore_errors=True)
-    if warning := growth_warning(maker.bench.system):
-        say(warning)
+    for bench in maker.benches:
+        if warning := growth_warning(bench.system):
+            say(f"{bench.part}: {warning}" if bench.part else warning)
     shards = plan_shards(plan.recipe)
     try:
         _simulate(maker, shards, work, workers, scheduler)
@@ -261,11 +260,12 @@ def _simulate(
 
 def _row_seconds(maker: RowMaker) -> float:
     """A rough cost of one row on this machine, from timing a few undisturbed runs."""
-    cases = Cases.of(maker.bench.system, point=np.zeros(LANES))
-    timings = []
-    for _ in range(2):  # The first may compile.
-        began = time.perf_counter()
-        run_batch(cases, maker.bench.physics)
-        timings.append(time.perf_counter() - began)
-    runs = _RUNS_A_RINGDOWN if maker.recipe.small_signal else _RUNS_A_ROW
-    return min(timings) / LANES * runs
+    benches, seconds = maker.benches[:: -(-len(maker.benches) // _TIMED_PARTS)], 0.0
+    for bench in benches:
+        cases, timings = Cases.of(bench.system, point=np.zeros(LANES)), []
+        for _ in range(2):  # The first may compile.
+            began = time.perf_counter()
+            run_batch(cases, bench.physics)
+            timings.append(time.perf_counter() - began)
+        seconds += min(timings) / len(benches)
+    return seconds / LANES * maker.kind.runs_a_row

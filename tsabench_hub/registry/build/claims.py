@@ -77,7 +77,11 @@ def _moved_from(plan: Plan, slot: Slot, manifest: Manifest) -> bool:
 
 
 def _same_network(plan: Plan, manifest: Manifest) -> bool:
-    return manifest.grid_hashes["raw"] == plan.grid_hashes["raw"]
+    stored, planned = (
+        {digest for file, digest in hashes.items() if file.endswith("raw")}
+        for hashes in (manifest.grid_hashes, plan.grid_hashes)
+    )
+    return bool(stored & planned)
 
 
 def _same_file(first: Path, second: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Simulates shards on a Dask cluster. The recipe and the grid travel with each task."""
+"""Simulates shards on a Dask cluster. The recipe, grids and own classes go with each task."""
 
 import functools
 import pickle
@@ -13,6 +13,7 @@ import tsabench_hub
 from tsabench_hub.generate.rows import RowMaker
 from tsabench_hub.registry.build.shards import Shard, as_finished, simulate_shard
 from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.support.extensions import register
 from tsabench_hub.support.progress import say
 from tsabench_hub.support.sources import package_hash
 
@@ -26,9 +27,10 @@ def simulate_on_cluster(
     """Each shard's data as it arrives. Dask runs a dead worker's shards again elsewhere."""
     try:
         from distributed import Client, KilledWorker
+        from distributed.protocol.pickle import dumps
     except ImportError:
         raise TsabenchError('--scheduler needs Dask: pip install ".[cluster]"') from None
-    job, release = pickle.dumps((maker.recipe, maker.grid)), _release()
+    job, release = dumps((maker.recipe, maker.grids, maker.outside_classes)), _release()
     try:
         with Client(address, timeout=_CONNECT_S, set_as_default=False) as client:
             if not client.nthreads():
@@ -73,4 +75,12 @@ def _simulate(job: bytes, release: str, shard: Shard) -> bytes:
 @functools.lru_cache(maxsize=2)
 def _maker(job: bytes) -> RowMaker:
     threadpool_limits(1, "blas")
-    return RowMaker(*pickle.loads(job))
+    try:
+        recipe, grids, outside_classes = pickle.loads(job)
+    except (ImportError, AttributeError) as error:
+        raise TsabenchError(
+            f"A worker cannot import a class that the recipe names: {error}. Install it there."
+        ) from None
+    for member in outside_classes:
+        register(member)
+    return RowMaker(recipe, grids)

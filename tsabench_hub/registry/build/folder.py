@@ -8,6 +8,7 @@ from pathlib import Path
 import tsabench_hub
 from tsabench_hub.generate import generator
 from tsabench_hub.generate.rows import RowMaker
+from tsabench_hub.generate.topology import graph_of_part
 from tsabench_hub.registry.build.assembly import assemble
 from tsabench_hub.registry.build.plan import Plan
 from tsabench_hub.registry.build.shards import Shard, read_tally
@@ -20,6 +21,7 @@ from tsabench_hub.registry.manifest import (
     GRAPH,
     FileEntry,
     Manifest,
+    PartEntry,
     SplitEntry,
     write_manifest,
 )
@@ -28,7 +30,6 @@ from tsabench_hub.registry.release.references import board_digest
 from tsabench_hub.registry.release.versions import released_digest
 from tsabench_hub.registry.store import MANIFEST
 from tsabench_hub.support.files import sha256, write_text
-from tsabench_hub.support.sources import package_hash
 
 
 def finish(
@@ -41,10 +42,14 @@ def finish(
     workers: int,
 ) -> None:
     """Write the dataset into `folder`, from the shards in `work`."""
-    recipe = plan.recipe
-    columns, configs = assemble(recipe, shards, work, folder, workers)
+    recipe, columns = plan.recipe, maker.labels
+    configs = assemble(maker, shards, work, folder, workers)
     contents = Contents(configs, folder.joinpath)
-    write_text(folder / GRAPH, json.dumps(maker.bench.features.graph()))
+    parts = {}
+    for bench in maker.benches:
+        file = f"graphs/{bench.part}.json" if bench.part else GRAPH
+        write_text(folder / file, json.dumps(graph_of_part(bench)))
+        parts[bench.part] = PartEntry(step_s=bench.physics.step_s, graph=file)
     rejected: dict[str, Counter[str]] = {split: Counter() for split in recipe.splits}
     for shard in shards:
         rejected[shard.split] += read_tally(work, shard).rejected
@@ -53,20 +58,21 @@ def finish(
     training = {name: rows for name, rows in sizes.items() if name not in tests}
     sample = training_sample(contents, columns)
     with ThreadPoolExecutor(workers) as pool:
-        statistics = pool.submit(measure, recipe, contents, sample)
-        captions = pool.submit(draw_figures, recipe, contents, sample, folder)
+        statistics = pool.submit(measure, maker, contents, sample)
+        captions = pool.submit(draw_figures, maker, contents, sample, folder)
         own_digest = pool.submit(digest, contents, list(tests), columns)
-        marks = pool.submit(fingerprint, contents, tests)
-        training_marks = pool.submit(fingerprint, contents, training)
+        marks = pool.submit(fingerprint, contents, tests, columns)
+        training_marks = pool.submit(fingerprint, contents, training, columns)
     manifest = Manifest(
         name=recipe.name,
         version=recipe.version,
         generator=generator.current(),
         package_version=tsabench_hub.__version__,
-        source_hash=package_hash(),
+        source_hash=plan.source_hash,
         recipe=plan.stored_recipe,
         grid_hashes=plan.grid_hashes,
-        step_s=maker.bench.physics.step_s,
+        step_s=min(part.step_s for part in parts.values()),
+        parts=parts if recipe.parts else {},
         columns=columns,
         configs=configs,
         splits={
@@ -90,7 +96,7 @@ def finish(
     manifest = manifest.model_copy(update={"released_digest": released_digest(manifest, releases)})
     # Results on a catalogue draft stay valid for a release that reproduces it.
     manifest = manifest.model_copy(update={"released_digest": board_digest(manifest)})
-    write_text(folder / CARD, render_card(recipe, manifest, maker.bench.system, captions.result()))
+    write_text(folder / CARD, render_card(maker, manifest, captions.result()))
     manifest.files[CARD] = _entry(folder / CARD)
     write_manifest(folder / MANIFEST, manifest)
 

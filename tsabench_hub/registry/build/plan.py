@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tsabench_hub.generate.members import outside_classes
 from tsabench_hub.generate.recipe import Recipe, read_recipe
-from tsabench_hub.generate.source import recipe_grid
+from tsabench_hub.generate.source import recipe_grids
 from tsabench_hub.grid.network import Grid
+from tsabench_hub.registry.build.class_hash import class_hash
 from tsabench_hub.registry.manifest import Manifest
 from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.support.files import PathLike, sha256
@@ -23,31 +25,42 @@ class Plan:
 
     path: Path
     recipe: Recipe
-    grid: Grid
+    grids: dict[str, Grid]
+    """By part."""
 
     @classmethod
     def read(cls, path: Path, grids: PathLike | None = None) -> "Plan":
         recipe = read_recipe(path)
-        return cls(path, recipe, recipe_grid(recipe.grid, path, grids))
+        return cls(path, recipe, recipe_grids(recipe.sources, path, grids))
 
     @functools.cached_property
     def grid_hashes(self) -> dict[str, str]:
-        assert self.grid.dyr
-        return {"raw": sha256(self.grid.raw), "dyr": sha256(self.grid.dyr)}
+        return {
+            f"{part}.{kind}".lstrip("."): sha256(file)
+            for part, grid in self.grids.items()
+            for kind, file in (("raw", grid.raw), ("dyr", grid.dyr))
+            if file
+        }
 
     @functools.cached_property
     def stored_recipe(self) -> dict[str, Any]:
         """The recipe with its defaults written out, and its grid files without their folders."""
         data = self.recipe.model_dump(mode="json", exclude={"generator"})
-        data["grid"] |= {
-            key: Path(data["grid"][key]).name for key in ("raw", "dyr") if data["grid"][key]
-        }
+        for grid in (part["grid"] for part in data["parts"] or [data]):
+            grid |= {key: Path(grid[key]).name for key in ("raw", "dyr") if grid[key]}
         return data
+
+    @property
+    def source_hash(self) -> str:
+        """Of the package, and of any outside classes that the recipe names."""
+        if not (outside := outside_classes(self.recipe)):
+            return package_hash()
+        return hashlib.sha256((package_hash() + class_hash(outside)).encode()).hexdigest()
 
     @property
     def key(self) -> str:
         """Equal for builds that give the same rows and card."""
-        return build_key(self.stored_recipe, self.grid_hashes, package_hash())
+        return build_key(self.stored_recipe, self.grid_hashes, self.source_hash)
 
 
 def build_key(recipe: dict[str, Any], grid_hashes: dict[str, str], source: str) -> str:
@@ -55,21 +68,26 @@ def build_key(recipe: dict[str, Any], grid_hashes: dict[str, str], source: str) 
     return hashlib.sha256(json.dumps([recipe, grid_hashes, source]).encode()).hexdigest()
 
 
+def recipe_of(manifest: Manifest) -> Recipe:
+    """The recipe that a manifest holds."""
+    return validate(Recipe, manifest.recipe, f"The recipe of {manifest.label}")
+
+
 def plan_of(manifest: Manifest, recipe_path: Path, grids: PathLike | None = None) -> Plan:
-    """The plan that a version was built from. Only the grid is read by way of `recipe_path`.
+    """The plan that a version was built from. Only the grids are read by way of `recipe_path`.
 
     A version of another generator has none, since this release cannot simulate its rows.
     """
     if obstacle := manifest.why_not_simulated:
         raise TsabenchError(obstacle)
-    recipe = validate(Recipe, manifest.recipe, f"The recipe of {manifest.label}")
-    source = recipe.grid
-    if source.beside_recipe:
-        files = read_recipe(recipe_path).grid
-        source = source.model_copy(update={"raw": files.raw, "dyr": files.dyr})
-    plan = Plan(recipe_path, recipe, recipe_grid(source, recipe_path, grids))
-    if plan.grid_hashes != manifest.grid_hashes:
-        raise TsabenchError(
-            f"{plan.grid.raw} or its dyr has changed since {manifest.label} was built."
-        )
+    recipe = recipe_of(manifest)
+    sources = recipe.sources
+    written = read_recipe(recipe_path).sources if recipe.beside_recipe else {}
+    for part, source in recipe.sources.items():
+        if source.beside_recipe and (files := written.get(part)):
+            sources[part] = source.model_copy(update={"raw": files.raw, "dyr": files.dyr})
+    plan = Plan(recipe_path, recipe, recipe_grids(sources, recipe_path, grids))
+    for key, _ in plan.grid_hashes.items() ^ manifest.grid_hashes.items():
+        raw = plan.grids.get(key.rpartition(".")[0], next(iter(plan.grids.values()))).raw
+        raise TsabenchError(f"{raw} or its dyr has changed since {manifest.label} was built.")
     return plan

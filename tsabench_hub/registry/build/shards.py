@@ -13,7 +13,8 @@ import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from tsabench_hub.generate.recipe import Recipe
-from tsabench_hub.generate.rows import RowMaker, Tally
+from tsabench_hub.generate.rows import RowMaker
+from tsabench_hub.generate.sampling.sampler import Tally
 from tsabench_hub.support.files import replacing, sha256
 from tsabench_hub.support.threads import thread_pool
 

@@ -8,7 +8,11 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from tsabench_hub.dynamics.engine.jacobian import FRAME_RATE_HZ
-from tsabench_hub.generate.recipe import Recipe
+from tsabench_hub.generate.inputs.state import State
+from tsabench_hub.generate.kinds.kind import Boundary
+from tsabench_hub.generate.rows import RowMaker
+from tsabench_hub.generate.schema import VMD_SUFFIX
+from tsabench_hub.registry.card.measurements import configs_with_variants
 from tsabench_hub.registry.contents import Contents
 from tsabench_hub.signals.angles import correlation
 from tsabench_hub.support.arrays import Array
@@ -19,7 +23,7 @@ _ROWS_TO_PICK_FROM = 256
 Rows = dict[str, Array]
 
 
-def draw_figures(recipe: Recipe, contents: Contents, rows: Rows, folder: Path) -> dict[str, str]:
+def draw_figures(maker: RowMaker, contents: Contents, rows: Rows, folder: Path) -> dict[str, str]:
     """Draw the figures that fit the dataset. Returns each one's caption, by its file."""
     captions = {}
 
@@ -27,27 +31,25 @@ def draw_figures(recipe: Recipe, contents: Contents, rows: Rows, folder: Path) -
         captions[f"figures/{name}.png"] = caption
         return folder / "figures" / f"{name}.png"
 
-    if recipe.states:
+    default = maker.benches[0].inputs[contents.config_name(None)]
+    if isinstance(default, State):
         x = contents.read("train", ["x"], most=_MOST_DOTS)["x"]
         _state_plane(path("states", "Training states by label, and by SSI"), x, rows)
+    if not (boundary := maker.kind.boundary):
         return captions
-    if rule := recipe.small_signal:
-        damping, limit = 100 * rows["damping_ratio"], 100 * rule.damping_limit
-        against = path("ssi", "SSI against damping. The dashed line is the labelling limit")
-        _significance(against, rows, damping, limit, "Damping ratio, %")
-    else:
-        against = path("ssi", "SSI against the margin to the critical clearing time")
-        _significance(against, rows, 1000 * rows["margin_s"], 0, "CCT minus clearing time, ms")
-    _spreads(path("spread", "The spread of the training rows' annotations"), recipe, rows)
-    for name, config in recipe.configs.items():
-        if config.kind == "angles":
-            original, variant = (
-                contents.read("train", ["x"], each, _ROWS_TO_PICK_FROM)["x"]
-                for each in (name, f"{name}_vmd")
-            )
-            _trajectories(path(name, f"A typical row of each class in `{name}`"), original, rows)
-            caption = f"Signals of `{name}` beside their VMD variants"
-            _variants(path(f"{name}_vmd", caption), original, variant)
+    if np.isfinite(rows[boundary.column]).any():
+        _significance(path("ssi", boundary.caption), rows, boundary)
+    if spreads := {n: t for n, t in maker.kind.spreads.items() if np.isfinite(rows[n]).any()}:
+        _spreads(path("spread", "The spread of the training rows' annotations"), spreads, rows)
+    for name in configs_with_variants(contents):
+        original, variant = (
+            contents.read("train", ["x"], each, _ROWS_TO_PICK_FROM)["x"]
+            for each in (name, name + VMD_SUFFIX)
+        )
+        typical = path(name, f"A typical row of each class in `{name}`")
+        _trajectories(typical, original, rows["label"], rows[boundary.column])
+        caption = f"Signals of `{name}` beside their VMD variants"
+        _variants(path(name + VMD_SUFFIX, caption), original, variant)
     return captions
 
 
@@ -71,7 +73,8 @@ def _state_plane(path: Path, x: Array, rows: Rows) -> None:
         right.set(xlabel="Rotor angle, rad")
 
 
-def _significance(path: Path, rows: Rows, distance: Array, boundary: float, title: str) -> None:
+def _significance(path: Path, rows: Rows, boundary: Boundary) -> None:
+    distance = boundary.scale * rows[boundary.column]
     with figure(path, 1, 2, sharex=True) as axes:
         quantities = (
             ("log10 SSI, clipped at -12", np.log10(rows["ssi"]).clip(-12)),
@@ -80,31 +83,28 @@ def _significance(path: Path, rows: Rows, distance: Array, boundary: float, titl
         for axis, (name, values) in zip(axes, quantities, strict=True):
             for which, style in _by_class(rows, _MOST_DOTS):
                 axis.scatter(distance[which], values[which], s=6, alpha=0.5, linewidths=0, **style)
-            axis.axvline(boundary, color=GREY, linestyle="--", linewidth=0.8)
-            axis.set(xlabel=title, ylabel=name)
+            axis.axvline(boundary.scale * boundary.limit, color=GREY, linestyle="--", linewidth=0.8)
+            axis.set(xlabel=boundary.axis, ylabel=name)
         axes[0].legend(markerscale=3)
 
 
-def _spreads(path: Path, recipe: Recipe, rows: Rows) -> None:
-    second = ("clearing_time_s", "Clearing time, s")
-    if recipe.small_signal:
-        second = ("damping_ratio", "Damping ratio")
+def _spreads(path: Path, titles: dict[str, str], rows: Rows) -> None:
     with figure(path, 1, 2, height=3.2) as axes:
-        quantities = (("cct_s", "Critical clearing time, s (capped at 1)"), second)
-        for axis, (name, title) in zip(axes, quantities, strict=True):
+        for axis, (name, title) in zip(axes, titles.items(), strict=False):
             stacks = [rows[name][which] for which, _ in _by_class(rows)]
+            stacks = [values[np.isfinite(values)] for values in stacks]
             names, colours = zip(*CLASSES, strict=True)
             axis.hist(stacks, bins=50, stacked=True, label=names, color=colours)
             axis.set(xlabel=title, ylabel="Rows")
         axes[0].legend()
 
 
-def _trajectories(path: Path, signals: Array, rows: Rows) -> None:
+def _trajectories(path: Path, signals: Array, labels: Array, distance: Array) -> None:
     time_s = np.arange(signals.shape[2]) / FRAME_RATE_HZ
     with figure(path, 1, 2, height=3.2) as axes:
         for label, (axis, (name, _)) in enumerate(zip(axes, CLASSES, strict=True)):
-            if len(members := np.flatnonzero(rows["label"][: len(signals)] == label)):
-                order = np.argsort(rows.get("damping_ratio", rows["margin_s"])[members])
+            if len(members := np.flatnonzero(labels[: len(signals)] == label)):
+                order = np.argsort(distance[members])
                 typical = signals[members[order[len(members) // 2]]]
                 axis.plot(time_s, np.degrees(typical.T), linewidth=1)
             axis.set(title=name.capitalize(), xlabel="Time from clearing, s")

@@ -4,8 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
+from tsabench_hub.generate.schema import input_column
 from tsabench_hub.registry.locator import (
     Version,
     hub_repository,
@@ -13,7 +12,7 @@ from tsabench_hub.registry.locator import (
     split_reference,
     stored_version,
 )
-from tsabench_hub.registry.release.identity import TOLERANCES
+from tsabench_hub.registry.release.identity import same_rows
 from tsabench_hub.registry.release.versions import PARTS, changed_keys, part_to_raise
 from tsabench_hub.support.arrow import column_array
 from tsabench_hub.support.files import PathLike
@@ -62,7 +61,9 @@ def diff(first: PathLike, second: PathLike, *, store: PathLike | None = None) ->
     needed = [part_to_raise(keys)] if keys else []
     for split, change in splits.items():
         if change.changed:
-            answers = any(name.partition(":")[0] in TOLERANCES for name in change.changed)
+            answers = any(
+                name not in a.columns or a.columns[name].is_target for name in change.changed
+            )
             needed.append(0 if answers and split.startswith("test") else 1)
     return Difference(
         before=a.label,
@@ -85,22 +86,15 @@ def _open(reference: PathLike, store: PathLike | None) -> Version:
 def _changed_cells(old: Version, new: Version, split: str) -> dict[str, int]:
     """Row i of a split has the same id and row group in every version, so rows pair up."""
     changed: Counter[str] = Counter()
-    shared = [name for name in old.manifest.columns if name in new.manifest.columns]
-    configs = [config for config in old.manifest.configs if config in new.manifest.configs]
-    for config in [None, *configs]:
-        names = ["x"] if config else [name for name in shared if name != "x"]
+    a, b = old.manifest, new.manifest
+    for config in [None, *(config for config in a.configs if config in b.configs)]:
+        before, after = (m.configs[config].inputs if config else m.columns for m in (a, b))
+        names = [name for name in before if name in after]
         streams = (side.contents.batches(split, config, names) for side in (old, new))
         for tables in zip(*streams, strict=False):
             rows = min(map(len, tables))
             for name in names:
-                a, b = (column_array(table[name])[:rows] for table in tables)
-                if a.shape != b.shape:
-                    same = np.zeros(rows, bool)
-                elif a.dtype.kind == "f":
-                    same = np.isclose(a, b, 0, TOLERANCES.get(name, 1e-4), equal_nan=True)
-                else:
-                    same = a == b
-                changed[f"x:{config}" if config else name] += int(
-                    (~same.reshape(rows, -1).all(1)).sum()
-                )
+                first, second = (column_array(table[name])[:rows] for table in tables)
+                same = same_rows(first, second, before[name].tolerance)
+                changed[input_column(config, name) if config else name] += int((~same).sum())
     return dict(+changed)

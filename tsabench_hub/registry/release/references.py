@@ -37,6 +37,6 @@ def is_impostor(manifest: Manifest) -> bool:
 def board_digest(manifest: Manifest) -> str:
     """The digest that results carry: the same for every faithful rebuild, on any CPU."""
     reference = reference_manifest(manifest.name, manifest.version.split(".")[0])
-    if reference and agreement(reference.fingerprint, manifest.fingerprint) >= AGREEING_SHARE:
+    if reference and agreement(reference, manifest) >= AGREEING_SHARE:
         return reference.released_digest
     return manifest.released_digest

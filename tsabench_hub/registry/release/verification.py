@@ -1,7 +1,7 @@
 """Checks a version as it lies on disk: hashes, schema, digest, leakage and physics."""
 
+import hashlib
 import secrets
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
@@ -12,13 +12,14 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from tsabench_hub.generate.recipe import GridSource
-from tsabench_hub.generate.schema import INPUT_PREFIX, row_id
+from tsabench_hub.generate.schema import POSITION, Column, input_column, row_id
+from tsabench_hub.learning.tensors import fits
 from tsabench_hub.registry.catalogue import recipe_path
 from tsabench_hub.registry.damage import damaged_files, repair_advice
 from tsabench_hub.registry.locator import Version, stored_version
-from tsabench_hub.registry.manifest import Manifest
-from tsabench_hub.registry.release.identity import AGREEING_SHARE, digest, rows_agree
+from tsabench_hub.registry.manifest import Manifest, targets_of
+from tsabench_hub.registry.release.identity import AGREEING_SHARE, as_bytes, digest, same_rows
+from tsabench_hub.registry.release.leakage import check_leakage
 from tsabench_hub.registry.release.references import is_impostor
 from tsabench_hub.registry.store import Slot
 from tsabench_hub.support.arrow import column_array
@@ -76,7 +77,7 @@ def verify(
     steps = {
         "schema": lambda: _schema(found),
         "digest": lambda: _digest(found),
-        "leakage": lambda: _leakage(found),
+        "leakage": lambda: check_leakage(found),
         "physics": lambda: _physics(found, rows, chosen, recipe),
     }
     for name, step in steps.items():
@@ -108,44 +109,48 @@ def _schema(found: Version) -> str:
 
     manifest = found.manifest
     for split, entry in manifest.splits.items():
-        shared: set[int] = set()
+        shared: set[bytes] = set()
         for config, about in manifest.configs.items():
-            schema, place = (
-                features(manifest.columns, about.shape).arrow_schema,
-                f"{config}/{split}",
+            columns, place = manifest.columns_of(config), f"{config}/{split}"
+            schema, count, unstable, summary = (
+                features(columns).arrow_schema,
+                0,
+                0,
+                hashlib.sha256(),
             )
-            count = unstable = summary = 0
             for table in found.contents.batches(split, config):
                 if table.column_names != schema.names or any(
-                    table[field.name].type != field.type for field in schema if field.name != "x"
+                    table[f.name].type != f.type for f in schema if not columns[f.name].shape
                 ):
                     raise TsabenchError(f"{place} does not have the manifest's columns and types")
-                x = column_array(table["x"])
-                if (
-                    list(x.shape[1:]) != about.shape
-                    or x.dtype != np.float32
-                    or not np.isfinite(x).all()
-                ):
-                    raise TsabenchError(
-                        f"{place}: x is not finite float32 of the shape {about.shape}"
-                    )
+                for name, column in columns.items():
+                    if column.shape or name in about.inputs:
+                        _check_tensor(table[name], column, name in about.inputs, f"{place}: {name}")
                 if table["id"].to_pylist() != [row_id(split, count + k) for k in range(len(table))]:
                     raise TsabenchError(f"{place}: the ids are out of order after row {count}")
-                count, unstable = (
-                    count + len(table),
-                    unstable + int(column_array(table["label"]).sum()),
-                )
-                summary = hash(
-                    (summary, *(tuple(c.to_pylist()) for c in table.drop_columns("x").columns))
-                )
+                count += len(table)
+                unstable += int(column_array(table["label"]).sum())
+                for name in manifest.columns:
+                    summary.update(as_bytes(column_array(table[name])))
             if (count, unstable) != (entry.rows, entry.unstable):
                 raise TsabenchError(
                     f"{place} has {count} rows, {unstable} unstable, unlike the manifest"
                 )
-            shared.add(summary)
+            shared.add(summary.digest())
         if len(shared) > 1:
-            raise TsabenchError(f"in {split}, the configs differ in more than x")
+            raise TsabenchError(f"in {split}, the configs differ in more than their inputs")
     return "every config has the manifest's rows, columns and shapes"
+
+
+def _check_tensor(stored: pa.ChunkedArray, column: Column, is_input: bool, place: str) -> None:
+    values = column_array(stored)
+    for rows in [row[None] for row in values] if values.dtype == object else [values]:
+        as_declared = fits(rows.shape[1:], column.shape) and rows.dtype == column.dtype
+        if not as_declared or (is_input and not np.isfinite(rows).all()):
+            raise TsabenchError(
+                f"{place} is not {'finite ' * is_input}{column.dtype} of the shape "
+                f"{list(column.shape)}"
+            )
 
 
 def _digest(found: Version) -> str:
@@ -157,39 +162,10 @@ def _digest(found: Version) -> str:
     return manifest.digest[:16]
 
 
-def _leakage(found: Version) -> str:
-    manifest = found.manifest
-    names = [
-        n
-        for n in ("group", "fault_bus", "tripped_branch", "outaged_branch")
-        if n in manifest.columns
-    ]
-    seen = {
-        split: {
-            name: set(values.tolist()) - {""}
-            for name, values in found.contents.read(split, names).items()
-        }
-        for split in manifest.splits
-    }
-    times = Counter(group for columns in seen.values() for group in columns["group"])
-    if shared := sorted(group for group, count in times.items() if count > 1):
-        raise TsabenchError(f"{len(shared)} groups are in two splits: {examples(shared)}")
-    held_out = [split for split in seen if manifest.recipe["splits"][split]["held_out_faults"]]
-    for unseen, other in ((a, b) for a in held_out for b in seen if b not in held_out):
-        opened = seen[other]["tripped_branch"] | seen[other]["outaged_branch"]
-        leaks = (seen[unseen]["fault_bus"] & seen[other]["fault_bus"]) | (
-            seen[unseen]["tripped_branch"] & opened
-        )
-        if leaks:
-            raise TsabenchError(f"{other} uses buses or lines of {unseen}: {examples(leaks)}")
-    return "no group is in two splits" + (
-        ", and held-out faults are in no other" if held_out else ""
-    )
-
-
 def _physics(found: Version, rows: int, seed: int, recipe: PathLike | None) -> str:
+    from tsabench_hub.generate.members import outside_classes
     from tsabench_hub.generate.rows import RowMaker
-    from tsabench_hub.registry.build.plan import plan_of
+    from tsabench_hub.registry.build.plan import plan_of, recipe_of
 
     manifest = found.manifest
     assert found.folder
@@ -197,10 +173,17 @@ def _physics(found: Version, rows: int, seed: int, recipe: PathLike | None) -> s
         raise _CannotCheckError("no rows were asked for")
     if obstacle := manifest.why_not_simulated:
         raise _CannotCheckError(obstacle)
+    stored_recipe = recipe_of(manifest)
+    try:
+        outside_classes(stored_recipe)
+    except TsabenchError as error:
+        raise _CannotCheckError(
+            f"the recipe needs a class that is not registered ({error})"
+        ) from None
     try:
         slot = Slot.holding(found.folder, manifest.name, manifest.version)
         known = recipe or (slot.notes.get("recipe") if slot else None)
-        own_grid = not GridSource.model_validate(manifest.recipe["grid"]).beside_recipe
+        own_grid = not manifest.beside_recipe
         plan = plan_of(
             manifest, Path(known or ("" if own_grid else recipe_path(manifest.name, None)))
         )
@@ -210,7 +193,7 @@ def _physics(found: Version, rows: int, seed: int, recipe: PathLike | None) -> s
         raise _CannotCheckError(
             f"the grid's files are needed, so give --recipe ({error})"
         ) from None
-    maker, random = RowMaker(plan.recipe, plan.grid), np.random.default_rng(seed)
+    maker, random = RowMaker(plan.recipe, plan.grids), np.random.default_rng(seed)
     each, chosen = plan.recipe.rows_each, {}
     for split, entry in manifest.splits.items():
         groups = -(-entry.rows // each)
@@ -220,10 +203,14 @@ def _physics(found: Version, rows: int, seed: int, recipe: PathLike | None) -> s
     def run_again(split: str) -> dict[str, bool]:
         again, _ = maker.rows(split, chosen[split])
         agree = np.ones(len(again), bool)
-        for config in manifest.configs:
-            stored = found.contents.take(split, config, again["index"].to_numpy())
-            fresh = again.rename_columns({INPUT_PREFIX + config: "x"})
-            agree &= rows_agree(_arrays(stored), _arrays(fresh))
+        for config, about in manifest.configs.items():
+            stored = found.contents.take(split, config, again[POSITION].to_numpy())
+            for name in [*about.inputs, *targets_of(manifest.columns)]:
+                title = input_column(config, name) if name in about.inputs else name
+                if title not in again.column_names:
+                    raise TsabenchError(f"the recipe no longer gives the column {name}")
+                pair = column_array(stored[name]), column_array(again[title])
+                agree &= same_rows(*pair, manifest.columns_of(config)[name].tolerance)
         return dict(zip(again["id"].to_pylist(), agree.tolist(), strict=True))
 
     with threadpool_limits(1, "blas"), thread_pool(worker_count(None)) as pool:
@@ -235,7 +222,3 @@ def _physics(found: Version, rows: int, seed: int, recipe: PathLike | None) -> s
             f"tsabench-hub {manifest.package_version} built them"
         )
     return f"{total - len(wrong)} of {total} rows came out the same when run again"
-
-
-def _arrays(table: pa.Table) -> dict[str, np.ndarray]:
-    return {name: column_array(table[name]) for name in table.column_names}

@@ -19,7 +19,9 @@ from tsabench_hub.support.validation import validate
 
 PARTS = ("major", "minor", "patch")
 _MAJOR, _MINOR, _PATCH = range(3)
-_CARD_KEYS = re.compile(r"description|licence|credits|notes|grid\.download.*|configs\.\w+\.ranked")
+_CARD_KEYS = re.compile(
+    r"description|licence|credits|notes|(parts\.[^.]+\.)?grid\.download.*|configs\.\w+\.ranked"
+)
 _TRAINING_KEYS = re.compile(
     r"(splits\.(train|validation)|annotations)\..*|small_signal\.critical_hz"
 )
@@ -99,7 +101,12 @@ def changed_keys(
     def flat(data: Mapping[str, Any], hashes: Mapping[str, str]) -> dict[str, Any]:
         # Through the model, so that a key added in a later release counts as its default.
         whole = validate(Recipe, data, f"The recipe of {old.label}").model_dump(mode="json")
-        whole["grid"] |= {key: f"sha256 {value[:12]}" for key, value in hashes.items()}
+        parts = whole["parts"] = {part.pop("name"): part for part in whole["parts"]}
+        for key, value in hashes.items():
+            part, _, file = key.rpartition(".")
+            (parts[part] if part else whole)["grid"][file] = f"sha256 {value[:12]}"
+        if parts:
+            parts["(order)"] = list(parts)
         whole["configs"]["(order)"] = list(whole["configs"])
         return _flatten({**whole, "version": None, "generator": None})
 
@@ -143,7 +150,7 @@ def released_digest(built: Manifest, releases: list[Manifest]) -> str:
     """
     number = version_key(built.version)
     same_major = [r for r in releases if version_key(r.version)[0] == number[0]]
-    shares = [(_MAJOR, r, agreement(r.fingerprint, built.fingerprint)) for r in same_major[:1]]
+    shares = [(_MAJOR, r, agreement(r, built)) for r in same_major[:1]]
     shares += [
         (_MINOR, r, training_agreement(r, built))
         for r in same_major

@@ -8,8 +8,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from tsabench_hub.generate.recipe import NAME_PATTERN
-from tsabench_hub.generate.schema import INPUT_PREFIX
-from tsabench_hub.learning.tensors import SOLE_INPUT
+from tsabench_hub.generate.schema import input_column
 from tsabench_hub.registry.catalogue import recipe_path
 from tsabench_hub.registry.locator import Version, locate
 from tsabench_hub.registry.release.references import board_digest
@@ -115,7 +114,7 @@ def _fresh_splits(
     from tsabench_hub.registry.build.shards import plan_shards, simulate_here
 
     plan = plan_of(found.manifest, recipe_path(found.manifest.name, store))
-    maker = RowMaker(plan.recipe.model_copy(update={"seed": seed}), plan.grid)
+    maker = RowMaker(plan.recipe.model_copy(update={"seed": seed}), plan.grids)
     shards = [s for s in plan_shards(maker.recipe) if s.split in found.manifest.test_splits]
     tables = {}
     with progress("Drawing fresh test rows", len(shards)) as advance:
@@ -129,8 +128,11 @@ def _fresh_splits(
 
 
 def _answers(found: Version, tables: dict[str, pa.Table], config: str) -> Answers:
+    inputs, present = found.manifest.configs[config].inputs, next(iter(tables.values()))
+    offered = [*inputs, *(name for name in found.manifest.columns if name in present.column_names)]
+
     def read(split: str, names: Sequence[str]) -> dict[str, Array]:
-        titles = {name: INPUT_PREFIX + config if name == SOLE_INPUT else name for name in names}
+        titles = {name: input_column(config, name) if name in inputs else name for name in names}
         return {name: column_array(tables[split][title]) for name, title in titles.items()}
 
-    return Answers.of(found.manifest, config, next(iter(tables.values())).column_names, read)
+    return Answers.of(found.manifest, config, offered, read)

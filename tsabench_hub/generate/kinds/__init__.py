@@ -1,0 +1,1 @@
+"""The kinds of dataset: transient stability, small-signal stability, and drawn states."""

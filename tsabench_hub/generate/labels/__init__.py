@@ -1,0 +1,1 @@
+"""The columns that a dataset can have beside its inputs, a class each."""
