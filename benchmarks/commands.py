@@ -72,7 +72,7 @@ def work(large: bool) -> Work:
         "score a model": (["score", "m.onnx", *on], partial(tsa.score, "m.onnx", name)),
         "score predictions": (["score", "p.csv", *on], partial(tsa.score, "p.csv", name)),
         "submit": (["submit", "p.csv", *on, *said], None),
-        "check": (["check", f"leaderboard/{name}--v1--snapshot--timed.json"], None),
+        "check": (["check", f"leaderboard/{name}--v2--snapshot--timed.json"], None),
         "verify": (["verify", name], None),
         "diff": (["diff", name, "tsa-ieee39-mini"], None),
     }
