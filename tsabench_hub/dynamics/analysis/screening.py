@@ -13,6 +13,7 @@ from tsabench_hub.dynamics.analysis.criteria import USUAL_CRITERIA, Criteria
 from tsabench_hub.dynamics.analysis.records import RESULT_COLUMNS, ClearingTime, Run, Screened
 from tsabench_hub.dynamics.analysis.request import Request, given_contingencies, make_request
 from tsabench_hub.dynamics.analysis.simulation import Contingencies, run_all, run_with_trajectories
+from tsabench_hub.dynamics.analysis.trajectory import whole_recording
 from tsabench_hub.dynamics.engine.batch import HORIZON_S
 from tsabench_hub.dynamics.events.event import check_number
 from tsabench_hub.dynamics.events.words import FaultWords
@@ -54,6 +55,8 @@ def screen(
         for place, case in given_contingencies(listed, words, RESULT_COLUMNS)
     ]
     request = make_request(grid, placed, horizon_s, searching=True)
+    if out is not None:  # Plots that would be too large are refused before the search.
+        whole_recording(request.cases.system, request.physics)
     say(f"Screening {len(placed):,} contingencies of {grid.name}.")
     times, runs = find_clearing_times(request, workers), run_all(request, criteria, workers)
     critical = _critical_at_cct(request, times, criteria, workers)
