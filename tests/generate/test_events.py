@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from support import cli_error, rows_of
 import tsabench_hub as tsa
 from tsabench_hub.generate.sampling.faults import NONE, FaultDraws
 from tsabench_hub.generate.sampling.streams import Streams
+from tsabench_hub.registry.release.leakage import check_leakage
 
 PROTECTION = """
 along_line_probability = 0.5
@@ -155,6 +157,8 @@ def test_held_out_equipment_stays_out_and_islanding_draws_are_counted(tmp_path):
     card = (folder / "README.md").read_text()
     for cause in ("islanded", "an event on a held-out bus or line"):
         assert f"{cause}: {rejected[cause]}" in card
+    two_lines = (train["tripped_branch"].str.count(r"\+") == 1).mean()
+    assert (two_lines > 0, f"| 2 lines opened | {two_lines:.1%} |" in card) == (True, True)
     assert "three-phase (40%) or double line-to-ground (20%)" in card
 
 
@@ -196,3 +200,24 @@ def test_a_generator_bus_that_is_cut_off_reads_zero(tmp_path):
 def test_a_bad_name_or_value_is_refused_before_the_build(tmp_path, change, message):
     assert message in cli_error("build", recipe(tmp_path, change), "--store", tmp_path / "store")
     assert not (tmp_path / "store").exists()
+
+
+@pytest.mark.parametrize("column", ["fault_branch", "tripped_branch", "backup_trip"])
+def test_the_leakage_check_finds_a_held_out_line_in_any_column(column):
+    def found(line):
+        columns = {"fault_branch": "", "tripped_branch": "", "backup_trip": "", "fault_bus": 0}
+        splits = {
+            "train": columns | {"group": "a", column: f"1-2-1+{line}"},
+            "test": columns | {"group": "b", "tripped_branch": "7-8-1+5-7-1"},
+        }
+        held_out = {split: {"held_out_faults": split == "test"} for split in splits}
+        return SimpleNamespace(
+            manifest=SimpleNamespace(
+                splits=splits, columns=splits["train"], recipe={"splits": held_out}
+            ),
+            contents=SimpleNamespace(read=lambda s, names: {n: [splits[s][n]] for n in names}),
+        )
+
+    assert "held-out faults are in no other" in check_leakage(found("5-7-1"))
+    with pytest.raises(tsa.TsabenchError, match="train uses buses or lines of test: 7-8-1"):
+        check_leakage(found("7-8-1"))
