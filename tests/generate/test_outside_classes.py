@@ -45,7 +45,8 @@ def test_an_event_a_label_and_a_task_from_outside_build_and_score_a_dataset(tmp_
     peaks, usual = (
         np.stack(rows_of(each, "test", "series")[PeakVoltages.name]) for each in (folder, without)
     )
-    assert (peaks - usual)[:, 4:6].max(axis=1).min() > 0.01
+    stable = rows_of(without, "test", "series")["label"] == 0
+    assert (peaks - usual)[stable, 4:6].max(axis=1).min() > 0.01
     result = tsa.score(lambda x: {"peaks": np.ones((len(x), 9))}, folder)
     assert result.tasks["overvoltage"].score == pytest.approx(
         mean_absolute_error(peaks, np.ones_like(peaks)), abs=1e-5

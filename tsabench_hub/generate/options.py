@@ -6,4 +6,5 @@ from pydantic import BaseModel, ConfigDict
 class Options(BaseModel):
     """Each field is a key. An unknown key, NaN and infinity are refused."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    # Most commands import these tables and read no recipe, so validators are built on first use.
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
