@@ -160,7 +160,7 @@ def load_version(
 
     from tsabench_hub.registry.arrow_cache import cached_arrow
     from tsabench_hub.registry.features import features
-    from tsabench_hub.registry.streaming import TypedTables, tables
+    from tsabench_hub.registry.streaming import Stream, TypedTables, tables
 
     manifest, contents = found.manifest, found.contents
     schema = features(manifest.columns_of(config))
@@ -170,7 +170,7 @@ def load_version(
         files = [file for each in configs for file in manifest.configs[each].files[name]]
         about = {"info": datasets.DatasetInfo(features=schema), "split": datasets.Split(name)}
         if streaming:
-            return datasets.IterableDataset(TypedTables(files, contents, schema), **about)
+            return Stream(TypedTables(files, contents, schema), **about)
         rows = (table for _, table in tables(files, contents, schema.arrow_schema))
         sources = {contents.fetch(file): manifest.files[file].sha256 for file in files}
         path = cached_arrow(sources, schema.arrow_schema, rows)
