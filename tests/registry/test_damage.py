@@ -75,8 +75,9 @@ def test_a_damaged_datasets_cache_is_written_again(old, damage):
 def test_an_unreadable_manifest_is_never_built_over_and_says_what_to_do(old, text):
     manifest = old / "store/stored/1.0.0/manifest.json"
     manifest.write_text(text)
-    for command in (["build", old / "recipe.toml"], ["verify", "stored"], ["list"]):
+    for command in (["build", old / "recipe.toml"], ["verify", "stored"]):
         assert "Restore the manifest" in cli_error(*command, "--store", old / "store")
+    assert "Restore the manifest" in cli("list", "--store", old / "store").stderr
     assert manifest.read_text() == text
 
 

@@ -1,3 +1,4 @@
+import itertools
 import shutil
 from pathlib import Path
 
@@ -5,7 +6,7 @@ import datasets
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from support import cli_json, write_recipe, x_of
+from support import cli, cli_json, write_recipe, x_of
 from torch.utils.data import DataLoader
 
 import tsabench_hub as tsa
@@ -98,3 +99,32 @@ def test_a_folder_is_never_mistaken_for_a_stored_dataset_of_its_name(
         assert len(tsa.load_dataset(name, split="test", store="s")) == rows
     with pytest.raises(tsa.TsabenchError, match=r"Write \./stored for the folder"):
         tsa.load_dataset("stored", store="s")
+
+
+@pytest.mark.parametrize("kind", ["numpy", "torch"])
+@pytest.mark.parametrize("config", ["snapshot", "series"])
+def test_a_formatted_stream_converts_batches_and_resumes_at_its_row(old, monkeypatch, kind, config):
+    stream = tsa.load_dataset("stored", config, split="train", streaming=True, store=old / "store")
+    expected = list(datasets.IterableDataset.with_format(stream, kind))
+    monkeypatch.setattr(type(datasets.formatting.get_formatter(kind)), "format_row", None)
+    formatted, resumed = stream.with_format(kind), stream.with_format(kind)
+    first = list(itertools.islice(formatted, 5))
+    resumed.load_state_dict(formatted.state_dict())
+    for row, wanted in zip([*first, *resumed], expected, strict=True):
+        assert list(row) == list(wanted)
+        for key, value in row.items():
+            assert type(value).__module__ == type(wanted[key]).__module__
+            np.testing.assert_array_equal(np.asarray(value), np.asarray(wanted[key]), strict=True)
+
+
+@pytest.mark.parametrize("state", ["damaged", "missing"])
+def test_one_bad_manifest_is_named_and_the_rest_are_listed(old, state):
+    folder = shutil.copytree(old / "store/stored", old / "store/other") / "1.0.0"
+    (folder / "manifest.json").write_text("")
+    if state == "missing":
+        (folder / "manifest.json").unlink()
+    listing = cli("list", "--store", old / "store")
+    assert (listing.exit_code, "stored" in listing.stdout) == (0, True)
+    assert f"the manifest is {state}. Restore" in " ".join(listing.stderr.split())
+    with pytest.raises(tsa.TsabenchError, match=f"the manifest is {state}. Restore"):
+        tsa.load_dataset("other", store=old / "store")

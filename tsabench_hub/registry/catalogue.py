@@ -14,12 +14,23 @@ from tsabench_hub.registry.store import (
     stored_names,
     stored_versions,
     unreadable_advice,
+    version_folders,
 )
 from tsabench_hub.support.errors import TsabenchError, unknown
 from tsabench_hub.support.files import PathLike
+from tsabench_hub.support.progress import say
 
 # `Input.twins` of the catalogue's kinds. Importing the classes would double the time of `list`.
 _TWINS = {"angles": ("_vmd",)}
+
+
+class _UnreadableError(TsabenchError):
+    """A version's folder has no manifest that can be read."""
+
+    @classmethod
+    def of(cls, folder: Path) -> "_UnreadableError":
+        state = "damaged" if (folder / MANIFEST).exists() else "missing"
+        return cls(f"{folder / MANIFEST}: the manifest is {state}. {unreadable_advice(folder)}")
 
 
 @dataclass(frozen=True)
@@ -48,8 +59,17 @@ def dataset_names(store: PathLike | None) -> list[str]:
 
 
 def list_datasets(*, store: PathLike | None = None) -> list[Entry]:
-    """The catalogue's datasets, then any others in the store."""
-    return [find_entry(name, store) for name in dataset_names(store)]
+    """The catalogue's datasets, then any others in the store. A damaged manifest is named."""
+    for folder in version_folders(store):
+        try:
+            _stored_entry(folder, [])
+        except _UnreadableError as error:
+            say(str(error))
+    entries = []
+    for name in dataset_names(store):
+        with contextlib.suppress(_UnreadableError):
+            entries.append(find_entry(name, store))
+    return entries
 
 
 def find_entry(name: str, store: PathLike | None) -> Entry:
@@ -66,13 +86,16 @@ def find_entry(name: str, store: PathLike | None) -> Entry:
             for ending in ("", *_TWINS.get(table["kind"], ()))
         ]
         return _entry(name, recipe, configs, versions, in_catalogue=True)
-    manifest = Slot.of(name, versions[-1], store).folder / MANIFEST
+    return _stored_entry(Slot.of(name, versions[-1], store).folder, versions)
+
+
+def _stored_entry(folder: Path, versions: list[str]) -> Entry:
     try:
-        stored = json.loads(manifest.read_bytes())
-        return _entry(name, stored["recipe"], list(stored["configs"]), versions, in_catalogue=False)
-    except (ValueError, KeyError, TypeError, AttributeError):
-        advice = unreadable_advice(manifest.parent)
-        raise TsabenchError(f"{manifest}: the manifest is damaged. {advice}") from None
+        stored = json.loads((folder / MANIFEST).read_bytes())
+        configs = list(stored["configs"])
+        return _entry(folder.parent.name, stored["recipe"], configs, versions, in_catalogue=False)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        raise _UnreadableError.of(folder) from None
 
 
 def _entry(
@@ -107,7 +130,9 @@ def _catalogue_recipe(path: Path) -> dict[str, Any]:
 
 
 def unknown_dataset(name: str, store: PathLike | None) -> TsabenchError:
-    """The error for a name that is neither in the catalogue nor in the store."""
+    """The error for a name that is neither in the catalogue nor whole in the store."""
+    if remains := [folder for folder in version_folders(store) if folder.parent.name == name]:
+        return _UnreadableError.of(remains[-1])
     return unknown("dataset", name, dataset_names(store))
 
 

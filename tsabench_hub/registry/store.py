@@ -46,6 +46,12 @@ def stored_names(store: PathLike | None) -> list[str]:
     return sorted(name for name in names if stored_versions(name, store))
 
 
+def version_folders(store: PathLike | None) -> list[Path]:
+    """Every version's folder, with or without its manifest."""
+    folders = store_folder(store).glob("*/*/")
+    return sorted(folder for folder in folders if _VERSION.fullmatch(folder.name))
+
+
 def unreadable_advice(folder: Path) -> str:
     """What to do about a version whose manifest cannot be read."""
     return (
