@@ -141,6 +141,10 @@ def test_after_a_draft_is_rebuilt_the_stale_result_is_the_one_named():
         False,
     )
     assert "a-stale.json" in told
+    fresh = next(Path("leaderboard").glob("*b-fresh.json"))
+    aside = fresh.rename("aside")
+    assert "a-stale.json: it was scored on other" in cli_error(*store, "leaderboard")
+    aside.rename(fresh)
     shutil.rmtree("store")
     unsure = cli_error(*store, "leaderboard")
     assert all(words in unsure for words in ("a-stale", "b-fresh", "Give the --store"))

@@ -10,7 +10,7 @@ import numpy as np
 from tsabench_hub.registry.locator import stored_version
 from tsabench_hub.registry.manifest import Manifest
 from tsabench_hub.registry.release.references import board_digest, reference_manifest
-from tsabench_hub.registry.store import stored_versions
+from tsabench_hub.registry.store import store_folder, stored_versions
 from tsabench_hub.scoring.bootstrap import times_beaten
 from tsabench_hub.scoring.metrics import Metric, Wording
 from tsabench_hub.scoring.results.result import Result, TaskResult
@@ -87,7 +87,7 @@ def make_boards(results: Mapping[Path, Result], store: PathLike | None = None) -
     boards = []
     for version, entries in by_dataset.items():
         reference = reference_manifest(*version)
-        check_entries(entries, reference, store)
+        check_entries(entries, reference, store_folder(store))
         configs = (
             list(reference.configs) if reference else sorted({r.config for r in entries.values()})
         )
@@ -147,14 +147,14 @@ def check_entries(
 def _check_digests(
     entries: Mapping[Path, Result], reference: Manifest | None, store: PathLike | None
 ) -> None:
-    """Where results disagree, the catalogue or else the store says which of them are stale."""
+    """The catalogue, or else the store if one is given, says which results are stale."""
     by_digest: dict[str, list[Path]] = defaultdict(list)
     for path, result in entries.items():
         by_digest[result.digest].append(path)
-    if not reference and len(by_digest) == 1:
-        return
     first = next(iter(entries.values()))
     digest = reference.released_digest if reference else _stored_digest(first, store)
+    if digest is None and len(by_digest) == 1:
+        return
     if digest is None:
         raise TsabenchError(
             f"The results of {first.dataset} were scored on different test rows: "
@@ -173,7 +173,8 @@ def _check_digests(
 
 
 def _stored_digest(result: Result, store: PathLike | None) -> str | None:
-    held = [v for v in stored_versions(result.dataset, store) if v.startswith(f"{result.major}.")]
+    versions = stored_versions(result.dataset, store) if store else []
+    held = [v for v in versions if v.startswith(f"{result.major}.")]
     return board_digest(stored_version(result.dataset, held[-1], store).manifest) if held else None
 
 
