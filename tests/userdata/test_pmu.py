@@ -277,3 +277,40 @@ def test_the_command_writes_signals_a_plot_and_with_enough_records_the_verdicts(
     assert "0.620 Hz with 4.0% damping" in both
     assert "MMD between 24 signals" in both
     assert "rademacher does not reject" in both
+
+
+@pytest.mark.parametrize("title", ["Temp (deg C)", "Oil (°F)", "Wind direction (deg)"])
+def test_other_degrees_are_not_angles(tmp_path, title):
+    assert analysed(tmp_path, record().assign(**{title: 25.0})).record.channels == list("ABC")
+
+
+@pytest.mark.parametrize("forms", [("V pos", "V neg", "V zero"), ("V1", "V2", "V0")])
+def test_only_the_positive_sequence_is_a_place(tmp_path, forms):
+    titles = [f"Hill {form} angle" for form in forms]
+    table = record().set_axis(["time", *titles], axis=1)
+    assert analysed(tmp_path, table).record.channels == titles[:1]
+
+
+def test_a_drift_between_islands_does_not_enter_the_variant(tmp_path):
+    table = record()
+    drifting = table.assign(A=(table["A"] + 18 * table["time"] + 180) % 360 - 180)
+    np.testing.assert_allclose(*(analysed(tmp_path, t).vmd for t in (table, drifting)), atol=1e-6)
+
+
+def test_a_noise_free_record_may_rest_at_zero_before_a_step(tmp_path):
+    time_s = np.arange(600) / 30
+    turn = 2 * np.pi * 0.7 * np.maximum(time_s - 2, 0)
+    ring = 2 * np.exp(-0.05 * turn) * np.sin(turn)
+    table = pd.DataFrame({"time": time_s, "a_deg": (time_s >= 2) * (10 + ring), "b_deg": -ring})
+    mode = analysed(tmp_path, table).modes[0]
+    assert (mode.frequency_hz, mode.damping_ratio) == pytest.approx((0.7, 0.05), abs=0.002)
+    table["a_deg"] += (time_s >= 2) * np.random.default_rng(0).normal(0, 0.02, 600)
+    table.to_csv(tmp_path / "r.csv", index=False)
+    assert "missing or frozen for 2 s" in cli_error("augment", tmp_path / "r.csv")
+
+
+@pytest.mark.parametrize("seed", [106, 113])
+def test_a_long_random_walk_has_no_mode(tmp_path, seed):
+    walk, first, second = np.random.default_rng(seed).normal(0, 0.003, (3, 9000))
+    table = {"time": np.arange(9000) / 30, "a_angle": 10 + walk.cumsum() + first, "b_angle": second}
+    assert analysed(tmp_path, pd.DataFrame(table)).modes == []

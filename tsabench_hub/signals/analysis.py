@@ -34,7 +34,9 @@ def analyse(record: PmuRecord, inertias: list[float] | None) -> Analysis:
     # Angles of unknown unit never jump by more than pi, so unwrapping leaves them as they are.
     scale = np.pi / 180 if record.unit == "degrees" else 1.0
     alpha = _ALPHA_AT_60_HZ * (record.rate_hz / 60) ** 2  # The same bandwidth in hertz.
-    angles, centred = record.angles * scale, len(record.channels) > 1
+    # Islands drift apart, and VMD would take the ends of so steep a line for a swing.
+    own = detrend(record.angles)
+    angles, centred = own * scale, len(record.channels) > 1
 
     def modes_of(signals: Floats) -> list[MeasuredMode]:
         return measured_modes(signals, record.rate_hz, record.resolution)
@@ -42,7 +44,6 @@ def analyse(record: PmuRecord, inertias: list[float] | None) -> Analysis:
     signals = augment(angles, inertias, alpha=alpha)
     modes = modes_of(signals.original / scale)
     # Channels from one place swing as one, so their mean would take the swing away.
-    own = detrend(record.angles)
     if centred and (not modes or np.std(signals.original / scale) < _CANCELLED_BELOW * own.std()):
         shared = modes_of(own)
         if _largest(modes) < _CANCELLED_BELOW * _largest(shared):

@@ -119,7 +119,11 @@ def _regress(signals: Floats, waves: Complexes, kept: Bools) -> tuple[Complexes,
 
 
 def _unexplained(residual: Floats, poles: Complexes, rate_hz: float) -> Floats:
-    """The residual's energy near each pole's frequency, for as long as that pole rings."""
+    """The residual's energy near each pole's frequency, for as long as that pole rings.
+
+    A random walk has most of its energy in its few slowest waves, but its steps are white noise.
+    So for a slow pole the residual is also weighed as steps are, and the larger energy counts.
+    """
     frames = residual.shape[1]
     time_s, hertz = np.arange(frames) / rate_hz, np.fft.rfftfreq(frames, 1 / rate_hz)
     found = []
@@ -127,5 +131,7 @@ def _unexplained(residual: Floats, poles: Complexes, rate_hz: float) -> Floats:
         lasting = np.exp(pole.real / 4 * (time_s - time_s[-1] * (pole.real > 0)))
         power = 2 * (np.abs(np.fft.rfft(residual * lasting)) ** 2).sum(axis=0) / frames
         width_hz = max(_NEAR_HZ + abs(pole.real) / np.pi, 6 * hertz[1])
-        found.append(power[np.abs(hertz - pole.imag / (2 * np.pi)) < width_hz].sum())
+        near = np.abs(hertz - (own_hz := pole.imag / (2 * np.pi))) < width_hz
+        as_steps = power[near] @ (hertz[near] / own_hz) ** 2 if own_hz < _NEAR_HZ else 0
+        found.append(max(power[near].sum(), as_steps))
     return np.maximum(found, _NOTHING)

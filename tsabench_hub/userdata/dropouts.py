@@ -21,9 +21,11 @@ class Gap:
     frames: int
 
 
-def measured(values: Floats) -> Ints:
+def measured(values: Floats, rate_hz: float) -> Ints:
     """The positions of a channel's values that are neither missing, placeholders nor stale."""
-    return np.flatnonzero(np.isfinite(values) & ~_placeholders(values) & ~_frozen(values))
+    lost = _placeholders(values) | _frozen(values)
+    lost[: _frames_at_rest(values, rate_hz)] = False
+    return np.flatnonzero(np.isfinite(values) & ~lost)
 
 
 def short_gaps(timebase: Timebase, known: Ints, channel: str | None) -> list[Gap]:
@@ -47,6 +49,19 @@ def resolution(values: Floats) -> float:
     """The step to which a channel seems to be rounded. It is infinite if the channel is a line."""
     bends = np.abs(np.diff(values, 2))
     return float(bends[bends > 1e-9].min(initial=np.inf))
+
+
+def _frames_at_rest(values: Floats, rate_hz: float) -> int:
+    """The zeros with which a simulated deviation starts. In a noisy channel, they are lost frames.
+
+    Each difference enlarges noise, and shrinks a smooth signal.
+    """
+    count = int(np.argmax(values != 0))
+    later = values[count:][np.isfinite(values[count:])]
+    if count <= LONGEST_GAP_S * rate_hz or len(later) < 5:
+        return 0
+    second, fourth = (np.quantile(np.abs(np.diff(later, n)), [0.5, 0.9]) for n in (2, 4))
+    return count if (fourth <= second).any() else 0
 
 
 def _placeholders(values: Floats) -> Bools:

@@ -67,7 +67,7 @@ def read_pmu_record(
         raise TsabenchError(f"{path}: the record passes the limit of {MOST_VALUES:,} values.")
     titles = [table.titles[key] for key in keys]
     columns = [table.numbers(key)[rows] for key in keys]
-    known = [measured(column) for column in columns]
+    known = [measured(column, timebase.rate_hz) for column in columns]
     values = [column[own] for column, own in zip(columns, known, strict=True)]
     with located(path):
         if not channels:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 ANGLE, CURRENT = "an angle", "the angle of a current"
-_MAGNITUDE = "a magnitude"
+_MAGNITUDE, _UNBALANCE = "a magnitude", "a negative- or zero-sequence quantity"
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -18,9 +18,13 @@ _KINDS = [
     ("a speed", _any_of(rf"({_DEGREES}|{_RADIANS}) (/|per) \S+|({_DEGREES}|{_RADIANS}) s(ec)?$")),
     ("a speed", _any_of(r"\S*speed|spd|omega|ω|slip|rpm|^w \d+$")),
     ("a frequency", _any_of(r"\S*freq\S*|rocof|dfdt|df / dt|df$")),
+    ("a temperature", _any_of(r"temp|temperatur\S*|celsius|fahrenheit|deg[cf]")),
+    ("a temperature", re.compile(rf"^(?!.*(ang|phase)).*(?<!\S)({_DEGREES}) [cfk]$")),
     ("a status", _any_of("status|stat|quality|flags?|digitals?")),
     (_MAGNITUDE, _any_of(r"[vuia-c]{0,2}(mag|magn|rms)|\S*magnitudes?|amplitude|abs|[vi]phm")),
-    ("another kind of angle", _any_of("pf|power factor|impedance|(neg|negative|zero) seq\\S*")),
+    ("another kind of angle", _any_of("pf|power factor|impedance|direction|dir|azimuth|tilt")),
+    ("another kind of angle", _any_of("latitude|longitude|^(lat|lon)|pitch|yaw|firing")),
+    (_UNBALANCE, _any_of(r"[vui]?(neg|negative|zero)(seq\S*)?|[nz]ps|[nz]seq|seq\S* [02]")),
     (ANGLE, _any_of(rf"\S*angles?|[vuia-c]{{0,2}}angl?|theta|[θδφ∠]|{_DEGREES}|{_RADIANS}")),
     (ANGLE, _any_of(r"[vi]pha|[vi][a-c] a$|^delta( \d+| gen.*)?$|\S*winkel")),
     (ANGLE, _any_of(r"phase(?! ([a-cryb]|\d|to|l \d)(?!\S))(?! k ?v$)")),
@@ -53,12 +57,21 @@ def quantity(title: str, others: Collection[str]) -> str | None:
         kind = ANGLE
     elif kind is None and _has_twin(said, "m", "a", others):
         kind = _MAGNITUDE
+    if kind == ANGLE and _is_numbered_sequence(said, others):
+        kind = _UNBALANCE
     return CURRENT if kind == ANGLE and _CURRENT.search(said) else kind
 
 
 def _has_twin(said: str, letter: str, other: str, others: Collection[str]) -> bool:
     ends = (found.start() for found in re.finditer(rf"{letter}(?!\S)", said))
     return any(said[:k] + other + said[k + 1 :] in others for k in ends)
+
+
+def _is_numbered_sequence(said: str, others: Collection[str]) -> bool:
+    """Whether this is V0 or V2 of a named place that has V0, V1 and V2, and no V3."""
+    found = re.fullmatch(r"(.+ [vu] )[02]( .*|)", said)
+    twins = [f"{found[1]}{k}{found[2]}" in others for k in range(4)] if found else []
+    return twins == [True, True, True, False]
 
 
 def stated_units(title: str) -> set[str]:
