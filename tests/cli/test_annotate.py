@@ -256,3 +256,55 @@ def test_a_default_name_never_replaces_a_users_file(table, tmp_path, name):
     assert (tmp_path / name).read_bytes() == (tmp_path / "t.csv").read_bytes()
     (tmp_path / name).unlink()
     assert cli_json(*arguments) == cli_json(*arguments)
+
+
+@pytest.mark.parametrize(
+    "title", ["instability_free", "safe_limit_exceeded", "!stable", "stable_no", "almost stable"]
+)
+def test_a_polar_title_with_an_unknown_word_is_asked_about(table, title):
+    rows = table[["a", "b"]].assign(**{title: 1 * (table["margin"] > 0)})
+    with pytest.raises(tsa.TsabenchError, match="--unstable=0 or --unstable=1"):
+        tsa.sample_significance(rows, title, **QUICK)
+
+
+def test_a_named_index_is_no_input(table, tmp_path):
+    rows = table[["a", "b", "Status"]].set_index(table["b"].rename("hour").iloc[::-1])
+    rows.to_parquet(tmp_path / "t.parquet")
+    for source in (rows, tmp_path / "t.parquet"):
+        assert tsa.sample_significance(source, "Status", **QUICK).used == ["a", "b"]
+
+
+@pytest.mark.parametrize(("factor", "offset"), [(1, 1e8), (1e-12, 0), (1e-60, 0), (1e40, 0)])
+def test_a_columns_unit_and_offset_do_not_change_the_scores(table, factor, offset):
+    rows = table[["a", "b", "Status"]]
+    plain, moved = (
+        tsa.sample_significance(each, "Status", **QUICK).ssi
+        for each in (rows, rows.assign(a=rows["a"] * factor + offset))
+    )
+    np.testing.assert_allclose(moved, plain, atol=1e-3)
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_only_an_unedited_annotation_of_the_same_cells_is_replaced(table, tmp_path, ending):
+    rows, source, out = table[:40], tmp_path / f"t.{ending}", tmp_path / f"t_ssi.{ending}"
+    save, read = getattr(pd.DataFrame, f"to_{ending}"), getattr(pd, f"read_{ending}")
+    words = ["annotate", source, "--label", "Status", "--keep", "0.5"]
+    save(rows, source, index=False)
+    cli_json(*words)
+    cli_json(*words)
+    ours, written = read(out), out.read_bytes()
+    for edited in (ours.assign(checked=1), ours[1:], ours.assign(a=0)):
+        save(edited, out, index=False)
+        assert "is not replaced" in cli_error(*words)
+    out.write_bytes(written)
+    save(table[40:80], source, index=False)
+    assert "is not replaced" in cli_error(*words)
+    assert out.read_bytes() == written
+
+
+def test_a_version_keeps_its_last_zero_in_parquet(table, tmp_path):
+    versions = {"ver": "1.10", "build": [f"1.{k}" for k in range(2, 32)]}
+    rows = table[["a", "b", "Status"]][:30].assign(**versions)
+    rows.to_csv(tmp_path / "t.csv", index=False, float_format="%.5f")
+    cli_json("annotate", tmp_path / "t.csv", "--label", "Status", "--out", tmp_path / "t.parquet")
+    assert pd.read_parquet(tmp_path / "t.parquet")[list(rows)].to_dict() == rows.to_dict()

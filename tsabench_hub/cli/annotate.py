@@ -58,7 +58,12 @@ def annotate(
     pruned = path.with_stem(f"{path.stem}_pruned") if keep else None
     check_outputs([path, pruned], [file])
     for unnamed in filter(None, (None if out else path, pruned)):
-        check_own(unnamed, annotations.is_annotated, "give another name with --out")
+        check_own(
+            unnamed,
+            lambda old: annotations.is_annotation_of(old, table, pruned=old == pruned),
+            "give another name with --out. An output counts only if it is unedited, and holds "
+            f"the cells that {file} has now",
+        )
     annotations.check_writable(path, table)
     columns = annotations.annotations_for(table)
     found = tsa.sample_significance(table, label, **options)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -51,17 +52,44 @@ def source_rows(table: Table) -> Ints:
     return np.arange(1, len(table) + 1) if table.lines is None else table.lines
 
 
-def is_annotated(path: Path) -> bool:
-    """Whether a file has the columns that `write_annotated` adds."""
+def is_annotation_of(path: Path, table: Table, pruned: bool) -> bool:
+    """Whether a file is what `write_annotated` makes of this table, but for the added values."""
+    added, parquet = annotations_for(table).titles, path.suffix.lower() in PARQUET
+    own = list(_typed_columns(table).items()) if parquet else _given_columns(table)
+    titles = [title if parquet else _inert(title) for title, _ in own]
     try:
-        if path.suffix.lower() in PARQUET:
-            header = " ".join(pq.read_schema(path).names)
-        else:
-            with path.open(encoding="utf-8", errors="replace") as file:
-                header = file.readline(1_000_000)
-    except (OSError, pa.ArrowException):
+        found, columns = _read_back(path, table)
+        if found != titles + added:
+            return False
+        sources = np.array(columns[len(own)], np.int64)
+    except (OSError, ValueError, TypeError, csv.Error, pa.ArrowException):
         return False
-    return all(name in header for name in ANNOTATIONS)
+    rows = np.flatnonzero(np.isin(source_rows(table), sources))
+    if len(rows) != len(sources) or not (pruned or len(rows) == len(table)):
+        return False
+    rows = np.searchsorted(source_rows(table), sources)
+
+    def same(given: pa.ChunkedArray, written: Any) -> bool:
+        if parquet:  # NaN equals nothing, so such a column is compared as text.
+            return given.equals(written) or str(given.to_pylist()) == str(written.to_pylist())
+        cells = map(_inert, given.to_pylist())
+        return tuple("" if cell is None else str(cell) for cell in cells) == tuple(written)
+
+    in_order = pruned or (np.diff(rows) > 0).all()
+    return bool(in_order) and all(
+        same(column.take(rows), written) for (_, column), written in zip(own, columns, strict=False)
+    )
+
+
+def _read_back(path: Path, table: Table) -> tuple[list[str], list[Any]]:
+    """The titles and columns of a file in the form that we write."""
+    if path.suffix.lower() in PARQUET:
+        with pq.ParquetFile(path) as stored:
+            data = stored.read()
+        return data.column_names, data.columns
+    with path.open(encoding="utf-8", newline="") as file:
+        columns = list(zip(*csv.reader(file, delimiter=_separator(path, table)), strict=True))
+    return [column[0] for column in columns], [column[1:] for column in columns]
 
 
 def check_writable(path: Path, table: Table) -> None:
@@ -77,36 +105,47 @@ def write_annotated(path: Path, table: Table, added: Sequence[Array], rows: Ints
 
     Returns how many cells were marked as text, since a spreadsheet would run them as formulas.
     """
-    sheet, annotations = table.sheet, annotations_for(table)
-    ours = dict(zip(annotations.titles, map(pa.array, added), strict=True))
-    given = zip(sheet.titles, sheet.columns, strict=True)
-    own = [(title, column) for title, column in given if title.strip() not in annotations.replaced]
+    ours = dict(zip(annotations_for(table).titles, map(pa.array, added), strict=True))
     if path.suffix.lower() not in PARQUET:
-        return _write_text(path, table, own, ours, rows)
-    index = {"": sheet.columns[0]} if not sheet.titles[0].strip() else {}
-    typed = {title: table.typed(key) for key, title in table.titles.items() if title not in ours}
+        return _write_text(path, table, ours, rows)
+    data = pa.table(_typed_columns(table) | ours, metadata=table.sheet.metadata)
     with replacing(path) as side:
-        pq.write_table(pa.table(index | typed | ours, metadata=sheet.metadata).take(rows), side)
+        pq.write_table(data.take(rows), side)
     return 0
 
 
-def _write_text(
-    path: Path,
-    table: Table,
-    own: list[tuple[str, pa.ChunkedArray]],
-    ours: dict[str, pa.Array],
-    rows: Ints,
-) -> int:
+def _given_columns(table: Table) -> list[tuple[str, pa.ChunkedArray]]:
+    replaced = annotations_for(table).replaced
+    given = zip(table.sheet.titles, table.sheet.columns, strict=True)
+    return [(title, column) for title, column in given if title.strip() not in replaced]
+
+
+def _typed_columns(table: Table) -> dict[str, pa.ChunkedArray]:
+    sheet, ours = table.sheet, annotations_for(table).titles
+    index = {"": sheet.columns[0]} if not sheet.titles[0].strip() else {}
+    return index | {t: table.typed(key) for key, t in table.titles.items() if t not in ours}
+
+
+def _separator(path: Path, table: Table) -> str:
+    return "\t" if path.suffix.lower() == ".tsv" else table.sheet.separator
+
+
+def _inert(cell: object) -> object:
+    if isinstance(cell, str) and _FORMULA.match(cell):
+        return f"'{cell}"
+    return None if cell != cell else cell
+
+
+def _write_text(path: Path, table: Table, ours: dict[str, pa.Array], rows: Ints) -> int:
     """With the table's own separator and decimal mark."""
-    separator, marked = "\t" if path.suffix.lower() == ".tsv" else table.sheet.separator, 0
+    own, separator, marked = _given_columns(table), _separator(path, table), 0
     mark = "," if table.sheet.separator != "," and table.has_decimal_commas else "."
 
     def inert(cell: object) -> object:
         nonlocal marked
-        if isinstance(cell, str) and _FORMULA.match(cell):
-            marked += 1
-            return f"'{cell}"
-        return None if cell != cell else cell
+        written = _inert(cell)
+        marked += isinstance(cell, str) and written != cell
+        return written
 
     def shown(value: object) -> str:
         return str(value).lower().replace(".", mark)

@@ -4,7 +4,9 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from tsabench_hub.support.errors import TsabenchError, examples, located, unknown
+import pyarrow.compute as pc
+
+from tsabench_hub.support.errors import TsabenchError, examples, located, suggestion
 from tsabench_hub.support.progress import say
 from tsabench_hub.userdata.formats import NoHeaderError, read_sheet
 from tsabench_hub.userdata.reader import as_table, keyed_table
@@ -12,7 +14,9 @@ from tsabench_hub.userdata.table import MISSING, Table, column_key
 
 MOST_CONTINGENCIES = 1_000_000
 _UNITS = ("_s", "_pu")
-_BLANK = {*MISSING, "<na>"}
+_FAILED_LOOKUP = "#n/a"  # Other spreadsheet errors are refused as any wrong value is.
+_BLANK = {*MISSING, "<na>"} - {_FAILED_LOOKUP}
+_OBJECTS = "events"  # Only a dict can hold these.
 _NOT_EVENTS = ("name", "note")
 _SYNONYMS = dict.fromkeys(("id", "case", "contingency"), "name") | dict.fromkeys(
     ("notes", "remark", "remarks", "comment", "comments", "description"), "note"
@@ -29,10 +33,11 @@ def read_contingencies(
     `results` are the columns that we write beside a contingency, which may come back with it.
     """
     titles = {word.removesuffix(unit): word for word in words for unit in _UNITS} | _SYNONYMS
+    columns = {title: word for title, word in titles.items() if word != _OBJECTS}
     if isinstance(source, str | os.PathLike):
-        return _table_rows(_read_file(source, titles), words, titles, results)
+        return _table_rows(_read_file(source, columns), words, columns, results)
     if hasattr(source, "iloc") or hasattr(source, "column_names"):
-        return _table_rows(as_table(source, ()), words, titles, results)
+        return _table_rows(as_table(source, ()), words, columns, results)
     if isinstance(source, Mapping) or not isinstance(source, Iterable):
         raise TsabenchError("contingencies takes a file, a data frame or a list of dicts.")
     return _dict_rows(list(source), titles)
@@ -62,7 +67,11 @@ def _words_of(keys: Mapping[str, str], titles: Mapping[str, str]) -> dict[str, s
     for key, title in keys.items():
         if key not in titles:
             choices = list(dict.fromkeys(titles.values()))
-            raise TsabenchError(f"{unknown('column', title, choices)} Put remarks under 'note'.")
+            abbreviated = [word for word in choices if f"_{key}" in f"_{word}"]
+            raise TsabenchError(
+                f"Unknown column '{title}'. {suggestion(key, abbreviated or choices)} "
+                f"Choose from: {examples(choices, 12)}. Put remarks under 'note'."
+            )
         if (twin := found.setdefault(titles[key], key)) != key:
             raise TsabenchError(f"'{keys[twin]}' and '{title}' both give {titles[key]}.")
     return found
@@ -75,6 +84,7 @@ def _table_rows(
     earlier = [key for key in table.columns if key.partition(":")[0] in results]
     with located(table.path):
         keys = _words_of({k: t for k, t in table.titles.items() if k not in earlier}, titles)
+    _refuse_lost_events(table, [key for word, key in keys.items() if word not in _NOT_EVENTS])
     if earlier:
         say(f"{table.path}: these hold earlier results, and are not used: {examples(earlier)}.")
     columns = [
@@ -86,6 +96,24 @@ def _table_rows(
         raise TsabenchError(f"{table.place(len(table) - 1)}: this is a row of totals. Remove it.")
     for row, cells in enumerate(zip(*columns, strict=True)):
         yield table.place(row), _filled(zip(keys, cells, strict=True))
+
+
+def _refuse_lost_events(table: Table, keys: list[str]) -> None:
+    """Refuse the cells that other tables may pass over, since here each could be an event."""
+    if not table.sheet.titles[0].strip():
+        cells = [str(cell or "").strip() for cell in table.sheet.columns[0].to_pylist()]
+        counters = (list(map(str, range(start, start + len(cells)))) for start in (0, 1))
+        if any(cells) and cells not in counters:
+            raise TsabenchError(
+                f"{table.path}: the first column has no title, and does not count the rows. "
+                "Give it a title, such as name or trip, or remove it."
+            )
+    for key in keys:
+        if (row := pc.index(pc.utf8_lower(table.text(key)), _FAILED_LOOKUP).as_py()) >= 0:
+            raise TsabenchError(
+                f"{table.place(row)}: {table.titles[key]} holds the spreadsheet error #N/A. "
+                "Correct it, or leave the cell empty."
+            )
 
 
 def _dict_rows(rows: list[Any], titles: Mapping[str, str]) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -36,6 +36,25 @@ def separator_of(header: str, below: Sequence[str]) -> str:
     return max(present, key=fit, default=",")
 
 
+def possible_headers(
+    lines: Sequence[str], most: int, compared: int
+) -> Iterator[tuple[int, str, str]]:
+    """Each of the first lines as a header: its position, its text and its separator.
+
+    Last come those with spaces on which the rows do not agree, so that the wrong row is named.
+    """
+    uneven = []
+    for k, line in enumerate(lines[:most]):
+        below = [other for other in lines[k + 1 :] if other.strip()][:compared]
+        for header in dict.fromkeys((line, line.lstrip("#% "))):  # NumPy writes it as a comment.
+            yield k, header, (separator := separator_of(header, below))
+            if separator not in _QUOTED.sub("", header) and any(
+                len(split(other, SPACES)) > 1 and separator not in other for other in below
+            ):
+                uneven.append((k, header, SPACES))
+    yield from uneven
+
+
 def numbered_rows(
     path: Path, lines: Iterable[str], separator: str, after: int
 ) -> Iterator[tuple[int, list[str]]]:

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 from tsabench_hub.support.errors import TsabenchError, examples
 from tsabench_hub.support.files import PathLike, existing_file, read_text
-from tsabench_hub.userdata.delimited import SPACES, numbered_rows, separator_of, split
+from tsabench_hub.userdata.delimited import SPACES, numbered_rows, possible_headers, split
 from tsabench_hub.userdata.sheet import PARQUET, WORKBOOKS, Sheet
 from tsabench_hub.userdata.table import NUMBER
 
@@ -51,29 +51,33 @@ def _read_parquet(path: Path) -> Sheet:
         with pq.ParquetFile(path) as file:
             if file.metadata.num_rows * file.metadata.num_columns > LIMIT_MB * 1e6 / 4:
                 raise TsabenchError(f"{path}: unpacked, it passes the limit of {LIMIT_MB} MB.")
-            data = file.read()
-    except (pa.ArrowException, OSError):
+            data = _with_stored_index(file.read())
+    except (pa.ArrowException, OSError, ValueError, KeyError):
         raise TsabenchError(f"{path}: this is not a readable Parquet file.") from None
-    return Sheet(path, data.column_names, data.columns, metadata=data.schema.metadata)
+    index = (data.schema.pandas_metadata or {}).get("index_columns", [])
+    titles = tuple(level for level in index if isinstance(level, str))
+    return Sheet(path, data.column_names, data.columns, metadata=data.schema.metadata, index=titles)
+
+
+def _with_stored_index(data: pa.Table) -> pa.Table:
+    """Of a named index with even steps, pandas keeps only the range, in the file's metadata."""
+    index = (data.schema.pandas_metadata or {}).get("index_columns", [])
+    names = {level["name"] for level in index if isinstance(level, dict)}
+    if names - {None, *data.column_names}:
+        return pa.Table.from_pandas(data.to_pandas(), preserve_index=True)
+    return data
 
 
 def _read_workbook(path: Path, is_header: IsHeader) -> Sheet:
-    import pandas as pd
-    from python_calamine import CalamineError
+    from tsabench_hub.userdata.workbook import worksheets
 
-    try:
-        book = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
-        )
-    except (CalamineError, OSError, ValueError) as error:
-        raise TsabenchError(f"{path}: this is not a readable workbook: {error}.") from None
     found, tried = {}, []
-    for name, frame in book.items():
-        rows = [list(map(str, row)) for row in frame.to_numpy().tolist()]
-        tried += rows[:_MOST_TITLE_LINES]
-        for k in (k for k, row in enumerate(rows[:_MOST_TITLE_LINES]) if is_header(row)):
-            sheet = _gather(path, rows[k], enumerate(rows[k + 1 :], k + 2), ",")
-            found[name] = replace(sheet, above=tuple(rows[k - 1]) if k else ())
+    for page in worksheets(path):
+        top = page.rows[:_MOST_TITLE_LINES]
+        tried += top
+        for k in (k for k, row in enumerate(top) if is_header(row)):
+            sheet = _gather(path, top[k], enumerate(page.rows_below(k), k + 2), ",")
+            found[page.name] = replace(sheet, above=tuple(top[k - 1]) if k else ())
             break
     if len(found) > 1:
         raise TsabenchError(
@@ -89,17 +93,12 @@ def _read_delimited(path: Path, is_header: IsHeader) -> Sheet:
     stream = io.StringIO(read_text(path, LIMIT_MB))
     top = list(itertools.islice(stream, _MOST_TITLE_LINES + _LINES_COMPARED))
     tried = []
-    for k, line in enumerate(top[:_MOST_TITLE_LINES]):
-        below = [other for other in top[k + 1 :] if other.strip()][:_LINES_COMPARED]
-        for header in dict.fromkeys((line, line.lstrip("#% "))):  # NumPy writes it as a comment.
-            separator = separator_of(header, below)
-            tried.append(titles := split(header, separator))
-            if is_header(titles):
-                rest = itertools.chain(top[k + 1 :], stream)
-                sheet = _gather(
-                    path, titles, numbered_rows(path, rest, separator, k + 1), separator
-                )
-                return replace(sheet, above=tuple(split(top[k - 1], separator)) if k else ())
+    for k, header, separator in possible_headers(top, _MOST_TITLE_LINES, _LINES_COMPARED):
+        tried.append(titles := split(header, separator))
+        if is_header(titles):
+            rest = itertools.chain(top[k + 1 :], stream)
+            sheet = _gather(path, titles, numbered_rows(path, rest, separator, k + 1), separator)
+            return replace(sheet, above=tuple(split(top[k - 1], separator)) if k else ())
     raise _no_header(path, tried)
 
 
@@ -136,7 +135,7 @@ def _gather(
             elif "".join(cells[width:]).strip() or separator == SPACES:
                 raise TsabenchError(
                     f"{path}, line {line}: {len(cells)} values under {width} columns. "
-                    f"Give one for each, and quote any that contains {separator!r}."
+                    f"Give one for each, and quote any that contains {separator!r} or is empty."
                 )
             else:
                 yield cells[:width] + [""] * (width - len(cells))

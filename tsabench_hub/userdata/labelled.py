@@ -107,6 +107,8 @@ def _objection(table: Table, key: str, labels: Ints) -> str | None:
         return "it has no title"
     if _ID.fullmatch(key):
         return "it is an id"
+    if table.titles[key] in map(str.strip, table.sheet.index):
+        return "it is the data frame's index"
     if table.holds_lists(key):
         return None
     if table.holds_words(key) and not set(_words(table, key)) <= YES | NO:

@@ -20,6 +20,10 @@ _NEGATIONS = {"not", "non", "no", "never"}
 _NEUTRAL = {"label", "labels", "y", "class", "target", "output", "outcome", "result", "status"}
 _NEUTRAL |= {"state", "flag", "category", "truth", "tsa", "sssa"}
 _FILLERS = {"is", "true", "ground", "binary", "the", "our", "my", "final", "prony", "noisy"}
+_SUBJECTS = {"system", "grid", "case", "run", "was", "transient", "transiently", "dynamically"}
+_SUBJECTS |= {"small", "signal", "rotor", "angle", "voltage", "frequency"}
+_ASIDE = re.compile(r"\b(y/n|yes/no|true/false)\b|(?<![^\W_])n[-_ ]?[12](?!\d)", re.IGNORECASE)
+_OPERATOR = re.compile(r"[^\w\s().:?\[\]-]|^-")
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +65,15 @@ def _plain(cell: str) -> str:
 
 
 def _means_unstable(text: str) -> bool | None:
-    """None unless the words name exactly one of the two classes."""
-    said = words(text).split()
-    senses = {
-        bool(_UNSTABLE.fullmatch(word))
-        for word in said
-        if _STABLE.fullmatch(word) or _UNSTABLE.fullmatch(word)
-    }
-    return senses.pop() != bool(_NEGATIONS & {*said}) if len(senses) == 1 else None
+    """None unless the words name one class, and all else in the text is known to keep its sense."""
+    text = _ASIDE.sub("", text)
+    said = [word for word in words(text).split() if word not in _NEUTRAL | _FILLERS | _SUBJECTS]
+    negated = bool(said) and said[0] in _NEGATIONS
+    if len(said) != 1 + negated or _OPERATOR.search(text):
+        return None
+    if _UNSTABLE.fullmatch(said[-1]):
+        return not negated
+    return negated if _STABLE.fullmatch(said[-1]) else None
 
 
 def _unstable_value(title: str, values: set[str]) -> str | None:

@@ -7,12 +7,13 @@ from tsabench_hub.support.arrays import Array, Floats, Ints
 _MAD_TO_SIGMA = 1.4826
 _FAR_SIGMAS, _EDGE_SIGMAS, _MARGIN_SIGMAS = 20.0, 3.0, 2.0
 _RARE = 0.05
-_FLOAT32_SPREAD = 1e-6
+_ROUNDING = 1e-14
 
 
 def tamed(x: Floats) -> tuple[Array, Ints]:
     """Inputs [row, ...] as float32, and the rows that hold a rare far-off value, furthest first.
 
+    Each column is centred and scaled first, so that float32 loses none for its offset or its unit.
     In a column with far-off values, those beyond its edges keep their order but move close to them.
     """
     flat = x.reshape(len(x), -1)
@@ -23,12 +24,13 @@ def tamed(x: Floats) -> tuple[Array, Ints]:
         distinct = np.unique(values)
         centre = np.median(distinct)
         sigma = _MAD_TO_SIGMA * np.median(np.abs(distinct - centre))
-        sigma = max(sigma, _FLOAT32_SPREAD * abs(centre), 1e-30)
-        if (far := np.abs(values - centre) > _FAR_SIGMAS * sigma).any():
-            distance = np.log(np.abs(values[far] - centre)) - np.log(sigma)
+        sigma = max(sigma, _ROUNDING * abs(centre), 1e-300)
+        offsets = values - centre
+        if (far := np.abs(offsets) > _FAR_SIGMAS * sigma).any():
+            distance = np.log(np.abs(offsets[far])) - np.log(sigma)
             furthest[far] = np.maximum(furthest[far], distance if far.mean() <= _RARE else 0)
-            values = _drawn_in(values - centre, sigma) + centre
-        result[:, k] = values.clip(-1e18, 1e18)
+            offsets = _drawn_in(offsets, sigma)
+        result[:, k] = offsets / sigma
     order = np.argsort(-furthest, kind="stable")
     return result.reshape(x.shape), order[furthest[order] > 0]
 

@@ -38,22 +38,23 @@ def read_table(path: PathLike, required: Sequence[str] = (), *, alike: bool = Fa
 
 
 def as_table(source: Any, required: Sequence[str], *, alike: bool = False) -> Table:
-    """The table in a file, a data frame or a `datasets.Dataset`."""
+    """The table in a file, a data frame or a `datasets.Dataset`. A named index is a column."""
     if isinstance(source, str | os.PathLike):
         return read_table(source, required, alike=alike)
     if isinstance(source, Table):
         return _with_columns(source, required)
-    name = f"The {type(source).__name__}"
+    name, index = f"The {type(source).__name__}", []
     try:
         if hasattr(source, "with_format"):
             data = source.with_format("arrow")[:]
         elif hasattr(source, "iloc"):
-            data = _from_frame(source)
+            index = [n for n in source.index.names if n is not None and n not in source.columns]
+            data = _from_frame(source.reset_index(index) if index else source)
         else:
             data = pa.table(source)
     except (pa.ArrowException, TypeError, ValueError, KeyError, AttributeError) as error:
         raise TsabenchError(f"{name} is not a table with named columns: {error}") from None
-    sheet = Sheet(name, data.column_names, data.columns)
+    sheet = Sheet(name, data.column_names, data.columns, index=tuple(map(str, index)))
     return _with_columns(keyed_table(sheet, required if alike else None), required)
 
 

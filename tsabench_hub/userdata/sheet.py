@@ -26,6 +26,8 @@ class Sheet:
     """The cells of the line above the header, which may name groups of columns."""
     metadata: Any = None
     """A Parquet file's own, in which pandas keeps its index."""
+    index: tuple[str, ...] = ()
+    """The titles of the columns that are a data frame's index."""
 
     def without_first(self, rows: int) -> "Sheet":
         """The sheet less its first rows."""

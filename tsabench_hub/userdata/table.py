@@ -21,12 +21,23 @@ _GROUPING_AND_DECIMAL_MARKS = [
     (".", ","),
     *((mark, ".,") for mark in " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"),
 ]
-_CODE = r"^\s*0\d|^\s*\d{16,}\s*$"  # Digits that a float would change.
+_CODE = r"^\s*0\d|^\s*(\d{16,}|\d+[eE]\d+)\s*$"  # Digits that a float would change.
+_FEW_VALUES = 20
 MISSING = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-"]
 
 
 def _is_missing(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.is_in(pc.utf8_lower(text), pa.array(MISSING))
+
+
+def _has_telling_zeros(text: pa.ChunkedArray) -> bool:
+    """Whether a last zero, as in version 1.10, may be more than the padding of a measurement."""
+    if not pc.any(pc.match_substring_regex(text, r"^\d+\.\d+0$")).as_py():
+        return False
+    cells = [cell for cell in pc.unique(text).to_pylist() if cell]
+    decimals = {len(cell.partition(".")[2]) for cell in cells}
+    digits = {len(cell.replace(".", "").lstrip("+-0")) for cell in cells}
+    return len(cells) <= _FEW_VALUES or min(len(decimals), len(digits - {0})) > 1
 
 
 def column_key(title: str) -> str:
@@ -89,7 +100,7 @@ class Table:
         numeric = pc.match_substring_regex(self.text(key), _WRITTEN_NUMBER)
         return not pc.any(numeric).as_py() and not self.is_empty(key)
 
-    def typed(self, key: str) -> pa.ChunkedArray | pa.Array:
+    def typed(self, key: str) -> pa.ChunkedArray:
         """A column for a Parquet file: as numbers if nothing is lost by that, else as it is."""
         column = self.columns[key]
         if self.lines is None or pc.any(pc.match_substring_regex(column, _CODE)).as_py():
@@ -101,8 +112,10 @@ class Table:
         spellings = pc.count_distinct(pc.filter(column, pc.not_equal(self.text(key), "")))
         if spellings.as_py() != pc.count_distinct(numbers).as_py():  # 1.1 and 1.10, or NA.
             return column
+        if _has_telling_zeros(self.text(key)):
+            return column
         whole = not pc.any(pc.match_substring_regex(column, r"[.,]|\d[eE]|\d{16}")).as_py()
-        return numbers.cast(pa.int64()) if whole else numbers
+        return pa.chunked_array([numbers.cast(pa.int64()) if whole else numbers])
 
     def numbers(self, key: str) -> Floats:
         """A column as numbers, NaN where a cell is missing. Decimal commas are understood."""
