@@ -18,7 +18,6 @@ from tsabench_hub.registry.store import (
 )
 from tsabench_hub.support.errors import TsabenchError, unknown
 from tsabench_hub.support.files import PathLike
-from tsabench_hub.support.progress import say
 
 # `Input.twins` of the catalogue's kinds. Importing the classes would double the time of `list`.
 _TWINS = {"angles": ("_vmd",)}
@@ -64,6 +63,8 @@ def list_datasets(*, store: PathLike | None = None) -> list[Entry]:
         try:
             _stored_entry(folder, [])
         except _UnreadableError as error:
+            from tsabench_hub.support.progress import say  # It would slow every `list`.
+
             say(str(error))
     entries = []
     for name in dataset_names(store):
