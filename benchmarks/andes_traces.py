@@ -11,6 +11,7 @@ import numpy as np
 
 from benchmarks.peers import run_peer
 from tsabench_hub.grid.load import load_grid
+from tsabench_hub.grid.network import DynamicRecord
 from tsabench_hub.grid.psse.dyr import read_dyr
 from tsabench_hub.userdata.writer import write_csv
 
@@ -30,6 +31,11 @@ def write_dyr(model: str, path: Path, for_andes: bool = False) -> Path:
     if for_andes:
         new = replace(new, model=_ANDES_TWINS.get(model, model))
     records = [*(r for r in load_grid("kundur").records if r.model == "GENROU"), new]
+    return write_records(records, path)
+
+
+def write_records(records: list[DynamicRecord], path: Path) -> Path:
+    """A dyr file of records whose unit id is 1."""
     path.write_text("".join(f"{r.bus} '{r.model}' 1 {' '.join(r.values)} /\n" for r in records))
     return path
 

@@ -46,12 +46,9 @@ def beside_andes() -> None:
     finer = job | {
         "faults": [faults[k] for k in again],
         "step_s": 1 / 120,
-        "power_over_speed": True,
     }
     peers[again] = [peer["status"] for peer in run_peer("peer_andes.py", finer)]
-    print(
-        f"With {len(again)} run again at 1/120 s and PSS/E's shaft, {(labels == peers).sum()} do."
-    )
+    print(f"With {len(again)} run again at 1/120 s, {(labels == peers).sum()} do.")
     for k in np.flatnonzero(labels != peers):
         print(f"  {cases[k]}, CCT {cct_s[k]:.3f} s: {labels[k]} here, {peers[k]} in ANDES")
     assert (labels == peers).mean() >= 0.98

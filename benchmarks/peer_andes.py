@@ -2,7 +2,9 @@
 
 It keeps its defaults but for what would change the answer. It would stop at 180 degrees, ignore
 remote regulation and reactive limits, and count machines that are out of service. It also
-gets a better first guess at each switching, which changes no equation.
+gets a better first guess at each switching, which changes no equation. It takes mechanical power
+as torque, so each round rotor's initial torque is added to its D: to first order, that is the
+same as dividing the power by the speed.
 """
 
 import json
@@ -12,6 +14,7 @@ from typing import Any
 
 import andes
 import numpy as np
+from scipy.linalg import eigvals
 from scipy.sparse import csc_array, diags_array
 from scipy.sparse.linalg import spsolve
 
@@ -56,26 +59,50 @@ def guess_at_switching(system: Any) -> None:
         timer.callback = then_guess(timer.callback)
 
 
-def run(job: dict[str, Any], bus: int, clear_s: float) -> dict[str, Any]:
-    system = andes.load(
+def load(job: dict[str, Any]) -> Any:
+    return andes.load(
         job["raw"], addfile=job["dyr"], setup=False, no_output=True, default_config=True
     )
-    fault = {"bus": bus, "tf": _FAULT_AT_S, "tc": _FAULT_AT_S + clear_s}
-    system.add("Fault", {**fault, "xf": job.get("fault_x_pu", 0.001)})
+
+
+def start(system: Any, job: dict[str, Any]) -> None:
     stored = dict(zip(system.Bus.idx.v, system.Bus.v0.v, strict=True))
     for plants in (system.PV, system.Slack):
         plants.v0.v[:] = [stored[number] for number in plants.bus.v]
     system.setup()
     system.PFlow.run()
-    settings, machines = system.TDS.config, system.GENROU
+    settings = system.TDS.config
     settings.no_tqdm, settings.ddelta_limit = 1, 360
     settings.tstep = job.get("step_s", settings.tstep)
     settings.tf = job.get("horizon_s", 10) + _FAULT_AT_S
     system.TDS.init()
+    system.GENROU.D.v[:] += system.GENROU.tm0.v
+
+
+def modes(job: dict[str, Any]) -> list[tuple[float, float]]:
+    """The frequency in Hz and the damping in percent of each mode from 0.1 to 3 Hz."""
+    start(system := load(job), job)
+    system.j_update(system.exist.pflow_tds)
+    # Its own routine loses a stabiliser that has a zero time constant, so solve its Jacobian whole.
+    dae = system.dae
+    blocks = [[dae.fx, dae.fy], [dae.gx, dae.gy]]
+    jacobian = np.block([[np.array(andes.shared.matrix(part)) for part in row] for row in blocks])
+    values = eigvals(jacobian, np.diag(np.append(dae.Tf, np.zeros(dae.m))))
+    found = [mu for mu in values[np.isfinite(values)] if 0.1 < mu.imag / (2 * np.pi) < 3]
+    return sorted((mu.imag / (2 * np.pi), -100 * mu.real / abs(mu)) for mu in found)
+
+
+def run(job: dict[str, Any], bus: int, clear_s: float) -> dict[str, Any]:
+    system = load(job)
+    fault = {"bus": bus, "tf": _FAULT_AT_S, "tc": _FAULT_AT_S + clear_s}
+    system.add("Fault", {**fault, "xf": job.get("fault_x_pu", 0.001)})
+    if ends := job.get("trip"):  # The first circuit between two buses opens at clearing.
+        lines = zip(system.Line.idx.v, system.Line.bus1.v, system.Line.bus2.v, strict=True)
+        line = next(name for name, *buses in lines if set(buses) == set(ends))
+        system.add("Toggle", {"model": "Line", "dev": line, "t": fault["tc"]})
+    start(system, job)
+    settings, machines = system.TDS.config, system.GENROU
     guess_at_switching(system)
-    if job.get("power_over_speed"):  # PSS/E's P / speed, to first order, is this much damping.
-        turbines = np.isin(machines.idx.v, [*system.HYGOV.syn.v, *system.GAST.syn.v])
-        machines.D.v[turbines] += machines.tm0.v[turbines]
     running = machines.delta.a[machines.u.v > 0]
     system.SynGen.delta_addr, settings.check_conn = running, 0
     began = time.perf_counter()
@@ -101,8 +128,30 @@ def run(job: dict[str, Any], bus: int, clear_s: float) -> dict[str, Any]:
     return found
 
 
+def critical_clearing_time(job: dict[str, Any]) -> float:
+    """Bisect, to 1 ms, between a stable clearing time and an unstable one."""
+
+    def stable(clear_s: float) -> bool:
+        status = run(job, job["bus"], clear_s)["status"]
+        assert status != "failed"
+        return bool(status == "stable")
+
+    low, high = job["cct_between_s"]
+    assert stable(low)
+    assert not stable(high)
+    while high - low > 0.001:
+        middle = (low + high) / 2
+        low, high = (middle, high) if stable(middle) else (low, middle)
+    return float(low + high) / 2
+
+
 if __name__ == "__main__":
     andes.config_logger(stream_level=50, file=False)
     asked = json.load(sys.stdin)
-    run({**asked, "horizon_s": 0.5}, *asked["faults"][0])
-    print(json.dumps([run(asked, *fault) for fault in asked["faults"]]))
+    if asked.get("modes"):
+        print(json.dumps(modes(asked)))
+    elif "cct_between_s" in asked:
+        print(json.dumps(critical_clearing_time(asked)))
+    else:
+        run({**asked, "horizon_s": 0.5}, *asked["faults"][0])
+        print(json.dumps([run(asked, *fault) for fault in asked["faults"]]))

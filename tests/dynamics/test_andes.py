@@ -1,4 +1,4 @@
-"""The models that no PSS/E trace covers, against recorded runs of ANDES 2.0.0."""
+"""Models as they ship, against recorded runs of ANDES 2.0.0 with the initial torque added to D."""
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,11 @@ from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.system import System
 
 CHECKED = [name for name, model in known_models().items() if "ANDES" in model.checked_against]
+LARGER_DEG = {"IEEEG1": 0.1, "IEEET1": 0.2}  # OpenIPSL's traces hold these two far more closely.
 
 
 @pytest.mark.parametrize("model", CHECKED)
-def test_a_run_matches_andes(tmp_path, monkeypatch, model):
-    monkeypatch.setattr(known_models()[model], "gives_power", False)  # As ANDES takes it.
+def test_a_run_matches_andes(tmp_path, model):
     system = System(load_grid("kundur", write_dyr(model, tmp_path / "grid.dyr")))
     signals = [("1:1", "angle"), ("4:1", "angle"), ("1:1", "efd"), ("1:1", "p_mech")]
     rows = np.append(system.rows(signals), system.voltage_rows([0]))
@@ -30,7 +30,8 @@ def test_a_run_matches_andes(tmp_path, monkeypatch, model):
         np.interp(expected["time_s"], run.times_s[0, reached], values)
         for values in run.frames[0, reached].T
     )
-    assert np.abs(np.degrees(first - last) - expected["angle_deg"]).max() < 0.3
+    error_deg = np.abs(np.degrees(first - last) - expected["angle_deg"]).max()
+    assert error_deg < LARGER_DEG.get(model, 0.05)
     assert np.abs(np.hypot(real, imaginary) - expected["voltage_pu"]).max() < 0.001
     for name, values in (("efd", efd), ("p_mech", p_mech)):
         assert np.abs(values - expected[name]).max() < 0.03 * np.ptp(expected[name]) + 1e-5

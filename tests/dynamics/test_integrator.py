@@ -73,9 +73,9 @@ def test_the_single_machines_cct_is_the_equal_area_value(trip, line_x):
     ("name", "bus", "trip", "cct_s", "spread_deg"),
     [
         ("wscc9", 7, "5-7", 0.162, 84.25),
-        ("ieee39", 29, "28-29", 0.106, 129.84),
-        ("ieee39", 16, "16-17", None, 104.43),
-        ("kundur", 7, "7-8-1", 0.213, 72.31),
+        ("ieee39", 29, "28-29", 0.109, 127.74),
+        ("ieee39", 16, "16-17", None, 103.36),
+        ("kundur", 7, "7-8-1", 0.217, 71.89),
     ],
 )
 def test_ccts_and_spreads_agree_with_andes(name, bus, trip, cct_s, spread_deg):
@@ -91,7 +91,7 @@ def test_the_cct_is_where_stability_is_first_lost():
     system = system_of(load_grid("kundur"))
     events = Cases.of(
         system,
-        [(Fault(bus), Clear(), Open(system.grid.branch_names[k])) for bus, k in ((7, 2), (9, 4))],
+        [(Fault(bus), Clear(), Open(system.grid.branch_names[k])) for bus, k in ((7, 2), (10, 4))],
     )
     physics, times = Physics(1 / 60), np.arange(61) / 60
     found, _ = search_cct(events, physics)

@@ -97,7 +97,7 @@ def response(model, signal, output):
                 "voltage",
                 "efd",
                 regulated(40 * (1 + 0.4 * S) / (1 + 2 * S) / (1 + 0.05 * S)
-                          / (0.16 - 0.064 / 1.8 + 0.5 * S)),
+                          / (0.16 + (0.9 - 0.064) / 1.8 + 0.5 * S)),
             )
             for name in ("IEEEX1", "EXDC2", "ESDC1A", "ESDC2A")
         ],

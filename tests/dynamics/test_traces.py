@@ -1,26 +1,28 @@
-"""Every PSS/E trace whose models we have, within the project's own tolerances."""
+"""Every reference trace whose models we have, within twice the error that we reach."""
 
 import tomllib
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from support import SHARED, shared
 
-from tsabench_hub import Open, SetPointStep, TripUnit, load_grid
+from tsabench_hub import Clear, Fault, Open, SetPointStep, TripUnit, load_grid
 from tsabench_hub.dynamics.devices.library import known_models
 from tsabench_hub.dynamics.engine.batch import Physics, Recording, run_batch
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.system import System
 
-CASES = {
-    path.parent.name: tomllib.loads(path.read_text()) for path in SHARED.glob("traces/*/case.toml")
-}
+FOLDERS = {path.parent.name: path.parent for path in SHARED.glob("*traces/*/case.toml")}
+CASES = {name: tomllib.loads((path / "case.toml").read_text()) for name, path in FOLDERS.items()}
 OURS = sorted(name for name, case in CASES.items() if set(case["models"]) <= set(known_models()))
 UNBALANCED = "multigen-line-trip"
-TOLERANCES = {"rotor_angle_deg": 0.3, "bus_angle_deg": 0.3, "voltage_pu": 0.001, "speed_pu": 0.0001}
+REACHED = tomllib.loads(Path(__file__).with_name("trace_errors.toml").read_text())
+CEILINGS = {"rotor_angle_deg": 0.1, "bus_angle_deg": 0.1, "voltage_pu": 0.001, "speed_pu": 0.0001}
+ABOVE_CEILING = {("multigen-gen-trip", "rotor_angle_deg"): 0.2}
 SIGNALS = {
     "rotor_angle_deg": "angle",
     "speed_pu": "speed",
@@ -32,21 +34,25 @@ SIGNALS = {
     "exciter_ve_pu": "exciter",
 }
 LOADS = {name: {name: 1} for name in ("constant_current", "constant_power")}
+LOADS["constant_current_p_impedance_q"] = {"constant_current": (1, 0)}
 
 
 def run(system, case):
     """Times from the event, and every row of memory at each."""
-    event, unit = case["event"], "{bus}:{machine_id}"
+    event, unit, clear_s = case["event"], "{bus}:{machine_id}", 0.0
     if event["kind"] == "branch_trip":
-        happening = Open("{from_bus}-{to_bus}-{circuit}".format(**event))
+        events = (Open("{from_bus}-{to_bus}-{circuit}".format(**event)),)
     elif event["kind"] == "generator_trip":
-        happening = TripUnit(unit.format(**event))
+        events = (TripUnit(unit.format(**event)),)
+    elif event["kind"] == "bus_fault":
+        events = (Fault(event["bus"], x_pu=1e-6), Clear())
+        clear_s = event["clear_time_s"] - event["time_s"]
     else:
         reference = system.base_start.values[0, system.row[unit.format(**event), "v_ref"]]
-        happening = SetPointStep(unit.format(**event), "voltage", event["new_value_pu"] - reference)
+        events = (SetPointStep(unit.format(**event), "voltage", event["new_value_pu"] - reference),)
     physics = Physics(safe_step_s(system), case["end_time_s"] - event["time_s"])
     every_row = Recording(np.arange(len(system.row)))
-    results = run_batch(Cases.of(system, [(happening,)]), physics, every_row)
+    results = run_batch(Cases.of(system, [events], clear_s), physics, every_row)
     assert results.status[0] == 0
     reached = np.isfinite(results.times_s[0])
     return results.times_s[0, reached], results.frames[0, reached]
@@ -103,19 +109,19 @@ def column(system, frames, title):
 
 
 def test_the_traces_are_found():
-    shared("traces")
-    assert len(OURS) == len(CASES) >= 25
+    assert set(OURS) >= {path.name for path in shared("traces").iterdir() if path.is_dir()}
+    assert set(REACHED) <= set(OURS)
 
 
 def opened(name):
-    folder, case = shared("traces", name), CASES[name]
+    folder, case = FOLDERS[name], CASES[name]
     grid = load_grid(folder / "grid.raw", folder / "grid.dyr", **LOADS.get(case["load_model"], {}))
     expected = pd.read_csv(folder / "expected.csv")
     time_s = (expected.pop("time_s") / 0.005).round() * 0.005 - case["event"]["time_s"]
     return System(replace(grid, frequency_hz=case["base_frequency_hz"])), time_s, expected
 
 
-def misses(system, time_s, expected, times, frames):
+def misses(name, system, time_s, expected, times, frames):
     """The columns that are out of tolerance, with their errors."""
     ours = pd.DataFrame({t: np.interp(time_s, times, column(system, frames, t)) for t in expected})
     expected, angles = expected.copy(), [title for title in expected if "angle" in title]
@@ -124,27 +130,29 @@ def misses(system, time_s, expected, times, frames):
             table[angles] = table[angles].sub(table[angles[0]], axis=0)
     errors = (ours - expected)[(time_s < 1e-9) | (time_s > 0.05 + 1e-9)].abs().max()
     rounding = 1e-5 * expected.abs().max().clip(lower=1)  # Exports have six digits.
-    allowed = {
-        t: TOLERANCES.get(t.split(":")[0], 0.03 * np.ptp(expected[t]) + rounding[t])
-        for t in expected
-    }
+    allowed = {}
+    for title in expected:
+        quantity = title.split(":")[0]
+        ceiling = CEILINGS.get(quantity, 0.03 * np.ptp(expected[title]) + rounding[title])
+        ceiling = ABOVE_CEILING.get((name, quantity), ceiling)
+        allowed[title] = min(2 * REACHED[name][quantity], ceiling)
     return {
         title: (error, allowed[title]) for title, error in errors.items() if error > allowed[title]
     }
 
 
 @pytest.mark.parametrize("name", [name for name in OURS if name != UNBALANCED])
-def test_a_run_matches_psse(name):
+def test_a_run_matches_its_trace(name):
     system, time_s, expected = opened(name)
-    assert misses(system, time_s, expected, *run(system, CASES[name])) == {}
+    assert misses(name, system, time_s, expected, *run(system, CASES[name])) == {}
 
 
 def test_the_unbalanced_trace_matches_once_its_lost_power_is_drawn():
     """PSS/E's network solution loses up to 1.9 MW here, where outputs move by about 5 MW."""
     system, time_s, expected = opened(UNBALANCED)
-    plain = misses(system, time_s, expected, *run(system, CASES[UNBALANCED]))
-    assert not [title for title in plain if title.split(":")[0] in TOLERANCES]
+    plain = misses(UNBALANCED, system, time_s, expected, *run(system, CASES[UNBALANCED]))
+    assert not [title for title in plain if title.split(":")[0] in CEILINGS]
     lost = lost_power(system, expected)
     assert 0.015 < lost.max() < 0.02
     replayed = run_losing(system, CASES[UNBALANCED], time_s.to_numpy(), lost)
-    assert misses(system, time_s, expected, *replayed) == {}
+    assert misses(UNBALANCED, system, time_s, expected, *replayed) == {}

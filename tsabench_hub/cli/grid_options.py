@@ -14,6 +14,13 @@ from tsabench_hub.support.ownership import check_own, marked
 _MODELLING = ("dyr", "omit", "as_load", "stabiliser", "constant_current", "constant_power")
 
 
+def _shares(_context: object, _option: object, text: str | None) -> float | list[float] | None:
+    if text is None:
+        return None
+    shares = [click.FLOAT(part) for part in text.split(",")]
+    return shares[0] if len(shares) == 1 else shares
+
+
 def grid_argument(command: Command) -> Command:
     """GRID and how it is modelled, which reach the command as one loaded `grid`."""
 
@@ -32,8 +39,16 @@ def grid_argument(command: Command) -> Command:
             help="Treat generators as negative load.",
         ),
         click.option("--stabiliser", metavar="'MODEL VALUES'", help="Add it where there is none."),
-        click.option("--constant-current", default=0.0, metavar="SHARE", help="Of each load."),
-        click.option("--constant-power", default=0.0, metavar="SHARE", help="Of each load."),
+        *(
+            click.option(
+                f"--constant-{held}",
+                callback=_shares,
+                metavar="P[,Q]",
+                help=f"Fraction of each load modelled as constant {held} (0 to 1). "
+                "One number covers both P and Q.",
+            )
+            for held in ("current", "power")
+        ),
     )(loading)
 
 

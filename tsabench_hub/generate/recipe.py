@@ -30,7 +30,12 @@ def _rising(ends: tuple[float, float]) -> tuple[float, float]:
     return ends
 
 
+def _one_if_equal(shares: float | tuple[float, float]) -> float | tuple[float, float]:
+    return shares[0] if isinstance(shares, tuple) and shares[0] == shares[1] else shares
+
+
 _Share = Annotated[float, Field(ge=0, le=1)]
+_LoadShares = Annotated[_Share | tuple[_Share, _Share], AfterValidator(_one_if_equal)]
 _Factor = Annotated[float, Field(ge=0, le=100)]
 _Shift = Annotated[float, Field(ge=-0.2, le=0.2)]
 _Range = Annotated[tuple[float, float], AfterValidator(_rising)]
@@ -59,8 +64,8 @@ class GridSource(Options):
     raw: str | None = None
     dyr: str | None = None
     download: Download | None = None
-    constant_current: _Share = 0.0
-    constant_power: _Share = 0.0
+    constant_current: _LoadShares = 0.0
+    constant_power: _LoadShares = 0.0
     omit: tuple[str, ...] = ()
     as_load: tuple[str, ...] = ()
     stabiliser: str | None = None

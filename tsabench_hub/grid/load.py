@@ -1,13 +1,15 @@
 """Finds a grid by its built-in name or its files."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from tsabench_hub.grid.network import Grid
+import numpy as np
+
+from tsabench_hub.grid.network import Grid, Shares
 from tsabench_hub.grid.powerflow import as_solved
 from tsabench_hub.grid.psse.dyr import read_dyr
 from tsabench_hub.grid.psse.raw import read_raw
@@ -26,15 +28,16 @@ def load_grid(
     grid: PathLike | Grid,
     dyr: PathLike | None = None,
     *,
-    constant_current: float | None = None,
-    constant_power: float | None = None,
+    constant_current: float | Sequence[float] | None = None,
+    constant_power: float | Sequence[float] | None = None,
     omit: Iterable[str] = (),
     as_load: Iterable[str] = (),
     stabiliser: str | None = None,
 ) -> Grid:
     """A built-in grid by name, or a PSS/E raw file. `dyr` gives or replaces the dynamic models.
 
-    `constant_current` and `constant_power` are shares of each load; the rest is impedance.
+    `constant_current` and `constant_power` are shares of each load: one number for both its P and
+    its Q, or a pair (P, Q). The rest is impedance.
     `omit` leaves controllers out, as "MODEL" or "BUS:ID MODEL". `as_load` makes generators negative
     loads: those with a "MODEL", the unit "BUS:ID", or with "NONE" those that have no machine model.
     `stabiliser`, such as "STAB1 20 10 2.5 0.02 0.56 5.4 0.1", is added to each exciter with none.
@@ -53,26 +56,37 @@ def load_grid(
     if dyr is not None:
         grid = replace(grid, dyr=Path(dyr), records=read_dyr(Path(dyr)))
     earlier = grid.modelling
-    given: dict[str, Any] = {
-        "constant_current": constant_current,
-        "constant_power": constant_power,
-        "stabiliser": stabiliser,
-    }
     chosen = replace(
         earlier,
+        constant_current=_shares(earlier.constant_current, constant_current, "current"),
+        constant_power=_shares(earlier.constant_power, constant_power, "power"),
         omit=_with_names(earlier.omit, omit, "omit"),
         as_load=_with_names(earlier.as_load, as_load, "as_load"),
-        **{key: value for key, value in given.items() if value is not None},
+        stabiliser=earlier.stabiliser if stabiliser is None else stabiliser,
     )
-    shares = (chosen.constant_current, chosen.constant_power)
-    if not all(isinstance(share, Real) and share >= 0 for share in shares) or sum(shares) > 1:
+    current, power = chosen.constant_current, chosen.constant_power
+    if max(current.p + power.p, current.q + power.q) > 1:
         raise TsabenchError(
-            "The constant-current and constant-power shares are numbers from 0 to 1, "
-            f"and at most 1 in all. They are {shares[0]!r} and {shares[1]!r}."
+            "The constant-current and constant-power shares of P, and those of Q, are at most 1 "
+            f"in all. They are {current.as_option} and {power.as_option}."
         )
     if not isinstance(chosen.stabiliser, str | None):
         raise TsabenchError("stabiliser: give the model and its parameters as one string.")
     return grid if chosen == earlier else replace(grid, modelling=chosen)
+
+
+def _shares(earlier: Shares, given: object, held: str) -> Shares:
+    if given is None:
+        return earlier
+    pair: list[Any] = (
+        list(given) if isinstance(given, list | tuple | np.ndarray) else [given, given]
+    )
+    if len(pair) != 2 or not all(isinstance(x, Real) and 0 <= float(x) <= 1 for x in pair):
+        raise TsabenchError(
+            f"The constant-{held} shares are numbers from 0 to 1: one for both P and Q, "
+            f"or a pair. {given!r} is neither."
+        )
+    return Shares(*map(float, pair))
 
 
 def _with_names(earlier: tuple[str, ...], given: object, option: str) -> tuple[str, ...]:

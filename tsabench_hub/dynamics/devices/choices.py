@@ -97,10 +97,14 @@ def describe_choices(grid: Grid) -> list[str]:
     chosen, (_, netted) = grid.modelling, chosen_records(grid)
     netted_mw = sum(power for name, power in output_mw(grid).items() if name in netted)
     sentences = {
-        f"Loads hold {chosen.constant_current:.0%} of their current and "
-        f"{chosen.constant_power:.0%} of their power above 0.7 pu.": (
-            chosen.constant_current or chosen.constant_power
-        ),
+        **{
+            f"Loads hold {shares.p:.0%} of their P and {shares.q:.0%} of their Q at constant "
+            f"{held}, down to {least_pu} pu.": shares
+            for held, shares, least_pu in (
+                ("current", chosen.constant_current, 0.5),
+                ("power", chosen.constant_power, 0.7),
+            )
+        },
         f"Left out: {', '.join(chosen.omit)}.": chosen.omit,
         f"Generators treated as negative load ({', '.join(chosen.as_load)}): {len(netted)} with "
         f"{netted_mw:,.0f} MW ({examples(sorted(netted), 8)}).": netted,

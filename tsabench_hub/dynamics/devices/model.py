@@ -38,8 +38,6 @@ class Model:
     """Signals that it reads if another model offers them."""
     offers: ClassVar[tuple[str, ...]] = ()
     """Its own signals that other models may use."""
-    gives_power: ClassVar[bool] = False
-    """Whether a turbine's `p_mech` is divided by the speed, or is taken as torque."""
     checked_against: ClassVar[str]
 
     @property

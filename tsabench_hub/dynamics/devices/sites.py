@@ -48,7 +48,9 @@ def read_sites(grid: Grid) -> list[Site]:
         else _site(grid, k, by_unit[name])
         for k, name in enumerate(grid.generator_names)
     ]
-    loaded = np.flatnonzero(grid.buses.load_pu.any(axis=1)).tolist() if loads != ZipLoad() else []
+    loaded = np.flatnonzero(
+        grid.buses.load_pu.any(axis=1) & bool(loads.current or loads.power)
+    ).tolist()
     sites += [Site(f"load {grid.buses.number[k]}", k, grid.base_mva, 0, loads) for k in loaded]
     _name_the_unused(grid, sites)
     return sites

@@ -119,7 +119,7 @@ def _grid(path: Path, file: RawFile) -> Grid:
             shunt_pu=shunt / complex(base_mva),
             load_pu=load / complex(base_mva),
         ),
-        generators=_generators(units, position, base_mva),
+        generators=_generators(units, position, swing[0], base_mva),
         branches=to_branches(branches, position),
         idle_units=frozenset(every_unit) - {_unit_name(unit) for unit in units},
     )
@@ -197,9 +197,16 @@ def _refuse_unsupported(
         raise TsabenchError(f"{path}: these would change the result and are not supported:{listed}")
 
 
-def _generators(units: list[RawRecord], position: dict[int, int], base_mva: float) -> Generators:
+def _generators(
+    units: list[RawRecord], position: dict[int, int], swing: int, base_mva: float
+) -> Generators:
     def power(name: str, default: float) -> np.ndarray:
         return np.array([unit.number(name, default) for unit in units]) / base_mva
+
+    def regulated(unit: RawRecord) -> int:
+        """As in PSS/E, only a type 1 or 2 bus is regulated from afar."""
+        remote = int(unit.number("IREG"))
+        return position[remote if remote in position and remote != swing else unit.bus("I")]
 
     for unit in units:
         if unit.number("QT", 9999) < unit.number("QB", -9999):
@@ -213,10 +220,7 @@ def _generators(units: list[RawRecord], position: dict[int, int], base_mva: floa
         p_max_pu=power("PT", 9999),
         q_min_pu=power("QB", -9999),
         q_max_pu=power("QT", 9999),
-        # As in PSS/E, a unit whose remote bus is not in service holds its own.
-        regulated_bus=np.array(
-            [position.get(int(u.number("IREG")), position[u.bus("I")]) for u in units]
-        ),
+        regulated_bus=np.array([regulated(unit) for unit in units]),
         regulation_share=np.array([max(unit.number("RMPCT", 100), 1e-3) for unit in units]),
         voltage_setpoint_pu=np.array([unit.positive("VS", 1) for unit in units]),
         mva=np.array([unit.positive("MBASE", base_mva) for unit in units]),

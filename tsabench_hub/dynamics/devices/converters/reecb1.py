@@ -57,7 +57,7 @@ class REECB1(Model):
     needs = ("ip_command", "iq_command", "p_elec", "q_elec")
     drives = ("ip_command", "iq_command")
     offers = ("p_ref", "q_ref")
-    checked_against = "PSS/E traces, with QFLAG = 0"
+    checked_against = "PSS/E traces"
 
     @property
     def set_points(self) -> dict[str, str]:

@@ -20,11 +20,11 @@ class DC4B(DcExciter):
     ki: float = parameter("pu/s", "Integral gain", positive=True)
     kd: float = parameter("pu s", "Derivative gain")
     td_s: float = parameter("s", "Lag of the derivative")
-    vr_max: float = parameter("pu", "Upper limit of the regulator output")
+    vr_max: float = parameter("pu", "Upper limit of the regulator output, or 0 to compute both")
     vr_min: float = parameter("pu", "Lower limit of the regulator output")
     ka: float = parameter("pu", "Regulator gain", positive=True)
     ta_s: float = parameter("s", "Regulator lag")
-    ke: float = parameter("pu", "Exciter field constant")
+    ke: float = parameter("pu", "Exciter field constant, or 0 to compute it")
     te_s: float = parameter("s", "Exciter time constant", positive=True)
     kf: float = parameter("pu s", "Rate feedback gain")
     tf_s: float = parameter("s", "Rate feedback lag")
@@ -48,7 +48,7 @@ class DC4B(DcExciter):
         direct = self.kp * error
         if self.kd and self.td_s:
             direct = direct + washout(unit, "PID derivative", error, self.kd, self.td_s)
-        ends, voltage = (self.vr_min, self.vr_max), unit.voltage_magnitude()
+        ends, voltage = self.regulator_limits, unit.voltage_magnitude()
         pid = limited_pi(
             unit, "PID integral", direct, self.ki * error, *(end / self.ka for end in ends)
         )

@@ -39,7 +39,7 @@ class ESST1A(Exciter):
     klr: float = parameter("pu", "Gain of the field current limiter")
     ilr: float = parameter("pu", "Field current at which the limiter acts")
 
-    checked_against = "ANDES; its transfer function"
+    checked_against = "PSS/E trace; ANDES; its transfer function"
 
     def check(self) -> None:
         if self.kf and not self.ta_s:

@@ -16,9 +16,9 @@ class IEEET1(DcExciter):
     tr_s: float = parameter("s", "Lag of the voltage sensor")
     ka: float = parameter("pu", "Regulator gain", positive=True)
     ta_s: float = parameter("s", "Regulator lag")
-    vr_max: float = parameter("pu", "Upper limit of the regulator output")
+    vr_max: float = parameter("pu", "Upper limit of the regulator output, or 0 to compute both")
     vr_min: float = parameter("pu", "Lower limit of the regulator output")
-    ke: float = parameter("pu", "Exciter field constant")
+    ke: float = parameter("pu", "Exciter field constant, or 0 to compute it")
     te_s: float = parameter("s", "Exciter time constant", positive=True)
     kf: float = parameter("pu s", "Rate feedback gain")
     tf_s: float = parameter("s", "Rate feedback lag")
@@ -28,7 +28,7 @@ class IEEET1(DcExciter):
     e2: float = parameter("pu", "Exciter voltage at the second saturation point")
     se2: float = parameter("pu", "Saturation at E2")
 
-    checked_against = "ANDES; its transfer function"
+    checked_against = "OpenIPSL trace; ANDES; its transfer function"
 
     def regulator(self, unit: Unit, error: Value) -> Value:
-        return limited_lag(unit, "regulator", self.ka * error, self.ta_s, self.vr_min, self.vr_max)
+        return limited_lag(unit, "regulator", self.ka * error, self.ta_s, *self.regulator_limits)

@@ -18,9 +18,9 @@ class IEEEX1(DcExciter):
     ta_s: float = parameter("s", "Regulator lag")
     tb_s: float = parameter("s", "Lag of the lead-lag")
     tc_s: float = parameter("s", "Lead of the lead-lag")
-    vr_max: float = parameter("pu", "Upper limit of the regulator output")
+    vr_max: float = parameter("pu", "Upper limit of the regulator output, or 0 to compute both")
     vr_min: float = parameter("pu", "Lower limit of the regulator output")
-    ke: float = parameter("pu", "Exciter field constant")
+    ke: float = parameter("pu", "Exciter field constant, or 0 to compute it")
     te_s: float = parameter("s", "Exciter time constant", positive=True)
     kf: float = parameter("pu s", "Rate feedback gain")
     tf_s: float = parameter("s", "Rate feedback lag")
@@ -38,5 +38,5 @@ class IEEEX1(DcExciter):
 
     def regulator(self, unit: Unit, error: Value) -> Value:
         demand = self.ka * lead_lag(unit, "exciter lead-lag", error, self.tc_s, self.tb_s)
-        low, high = (self.supply(unit) * end for end in (self.vr_min, self.vr_max))
+        low, high = (self.supply(unit) * end for end in self.regulator_limits)
         return limited_lag(unit, "regulator", demand, self.ta_s, low, high)

@@ -14,6 +14,7 @@ from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.saturation import quadratic_excess
 from tsabench_hub.dynamics.engine.tracer import Value
+from tsabench_hub.support.errors import TsabenchError
 
 
 class RotatingExciter(Exciter, ABC):
@@ -49,15 +50,31 @@ class RotatingExciter(Exciter, ABC):
 
 
 class DcExciter(RotatingExciter):
-    """A commutator machine. KE = 0 asks for the value at which the regulator starts at zero."""
+    """A commutator machine. As in PSS/E, a VRMAX or a KE of zero is worked out from the rest."""
+
+    vr_max: float
+    vr_min: float
 
     @property
     def least_output(self) -> float:
         return -np.inf
 
+    @property
+    def regulator_limits(self) -> tuple[float, float]:
+        """VRMIN and VRMAX. A VRMAX of zero asks for the one that just holds the output at E2."""
+        if self.vr_max:
+            return self.vr_min, self.vr_max
+        most = (self.se2 + max(self.ke, 0.0)) * self.e2
+        return -most, most
+
+    def check(self) -> None:
+        if not self.vr_max and self.regulator_limits[1] <= 0:
+            raise TsabenchError("VRMAX = 0 is worked out from E2 and SE(E2), so give those too.")
+
     def start(self, unit: Unit) -> None:
         output = unit["exciter"] = unit["efd"]
-        unit["ke"] = self.ke or -self.saturation(output) / output
+        # KE = 0 asks for the value at which the regulator starts at a tenth of its ceiling.
+        unit["ke"] = self.ke or (self.regulator_limits[1] / 10 - self.saturation(output)) / output
         self.start_regulator(unit, unit["ke"] * output + self.saturation(output))
 
     def derivatives(self, unit: Unit) -> None:

@@ -26,7 +26,6 @@ class GAST(Model):
     role = Role.GOVERNOR
     needs = ("speed", "p_mech")
     drives = ("p_mech",)
-    gives_power = True
     checked_against = "PSS/E traces"
 
     @property

@@ -33,7 +33,6 @@ class HYGOV(Model):
     role = Role.GOVERNOR
     needs = ("speed", "p_mech")
     drives = ("p_mech",)
-    gives_power = True
     checked_against = "PSS/E traces"
 
     @property

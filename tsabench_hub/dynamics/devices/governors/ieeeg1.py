@@ -44,8 +44,7 @@ class IEEEG1(Model):
     role = Role.GOVERNOR
     needs = ("speed", "p_mech")
     drives = ("p_mech",)
-    gives_power = True
-    checked_against = "ANDES; its transfer function"
+    checked_against = "OpenIPSL trace; ANDES; its transfer function"
 
     @property
     def set_points(self) -> dict[str, str]:

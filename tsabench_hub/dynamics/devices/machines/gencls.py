@@ -34,6 +34,10 @@ class GENCLS(Machine):
     def internal_voltage(self, unit: Unit) -> tuple[Value, Value]:
         return 0.0, unit["e_q"]
 
+    def accelerating_torque(self, unit: Unit) -> Value:
+        """The classical swing equation takes power as torque."""
+        return unit["p_mech"] - unit["torque"] - self.d * unit["speed"]
+
     def derivatives(self, unit: Unit) -> None:
         if self.h_s > 0:
             self.swing(unit)

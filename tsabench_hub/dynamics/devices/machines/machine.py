@@ -61,14 +61,12 @@ class Machine(Source, ABC):
         unit["p_elec"] = v_d * i_d + v_q * i_q
         unit["q_elec"] = v_q * i_d - v_d * i_q
 
+    @abstractmethod
+    def accelerating_torque(self, unit: Unit) -> Value:
+        """2 H times the rate of the speed."""
+
     def swing(self, unit: Unit) -> None:
-        """Speed is taken as nominal in the stator, and in the shaft unless the turbine says no."""
-        if any(model.gives_power for model in unit.site.controllers):
-            surplus = (unit["p_mech"] - self.d * unit["speed"]) / (1 + unit["speed"])
-            surplus = surplus - unit["torque"]
-        else:
-            surplus = unit["p_mech"] - unit["torque"] - self.d * unit["speed"]
-        unit.set_rate("speed", surplus / (2 * self.h_s))
+        unit.set_rate("speed", self.accelerating_torque(unit) / (2 * self.h_s))
         unit.set_rate("angle", 2 * math.pi * unit.grid.frequency_hz * unit["speed"])
 
 
@@ -108,6 +106,10 @@ class FieldMachine(Machine):
 
     def admittance(self, source_impedance: complex) -> complex:
         return 1 / complex(source_impedance.real, self.x2)
+
+    def accelerating_torque(self, unit: Unit) -> Value:
+        """Speed is taken as nominal in the stator, but not in the shaft."""
+        return (unit["p_mech"] - self.d * unit["speed"]) / (1 + unit["speed"]) - unit["torque"]
 
     def saturation(self, flux: Value) -> Value:
         return quadratic_excess(flux, (1.0, self.s10), (1.2, self.s12)) / flux
