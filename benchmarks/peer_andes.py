@@ -79,6 +79,11 @@ def start(system: Any, job: dict[str, Any]) -> None:
     system.GENROU.D.v[:] += system.GENROU.tm0.v
 
 
+def line_between(system: Any, ends: list[int]) -> Any:
+    lines = zip(system.Line.idx.v, system.Line.bus1.v, system.Line.bus2.v, strict=True)
+    return next(name for name, *buses in lines if set(buses) == set(ends))
+
+
 def modes(job: dict[str, Any]) -> list[tuple[float, float]]:
     """The frequency in Hz and the damping in percent of each mode from 0.1 to 3 Hz."""
     start(system := load(job), job)
@@ -97,8 +102,7 @@ def run(job: dict[str, Any], bus: int, clear_s: float) -> dict[str, Any]:
     fault = {"bus": bus, "tf": _FAULT_AT_S, "tc": _FAULT_AT_S + clear_s}
     system.add("Fault", {**fault, "xf": job.get("fault_x_pu", 0.001)})
     if ends := job.get("trip"):  # The first circuit between two buses opens at clearing.
-        lines = zip(system.Line.idx.v, system.Line.bus1.v, system.Line.bus2.v, strict=True)
-        line = next(name for name, *buses in lines if set(buses) == set(ends))
+        line = line_between(system, ends)
         system.add("Toggle", {"model": "Line", "dev": line, "t": fault["tc"]})
     start(system, job)
     settings, machines = system.TDS.config, system.GENROU
@@ -128,6 +132,34 @@ def run(job: dict[str, Any], bus: int, clear_s: float) -> dict[str, Any]:
     return found
 
 
+def timed_events(job: dict[str, Any]) -> dict[str, list[Any]]:
+    """A run with any fault, lines toggled as [from, to, time], and loads as [bus, factor]."""
+    system = load(job)
+    if fault := job.get("fault"):
+        system.add(
+            "Fault", {"bus": fault[0], "tf": _FAULT_AT_S, "tc": _FAULT_AT_S + fault[1], "xf": 0.001}
+        )
+    for *ends, time_s in job.get("toggles", ()):
+        system.add(
+            "Toggle",
+            {"model": "Line", "dev": line_between(system, ends), "t": _FAULT_AT_S + time_s},
+        )
+    for bus, factor in job.get("loads", ()):
+        step = {"model": "PQ", "dev": system.PQ.idx.v[system.PQ.bus.v.index(bus)], "t": _FAULT_AT_S}
+        for part in ("Req", "Xeq"):
+            system.add("Alter", {**step, "src": part, "attr": "v", "method": "*", "amount": factor})
+    start(system, job)
+    guess_at_switching(system)
+    assert system.TDS.run()
+    states, machines = system.dae.ts.x, system.GENROU
+    return {
+        "time_s": (system.dae.ts.t - _FAULT_AT_S).tolist(),
+        "spread_deg": np.degrees(np.ptp(states[:, machines.delta.a], axis=1)).tolist(),
+        "frequency_hz": (60 * np.average(states[:, machines.omega.a], 1, machines.M.v)).tolist(),
+        "lowest_voltage_pu": system.dae.ts.y[:, system.Bus.v.a].min(axis=1).tolist(),
+    }
+
+
 def critical_clearing_time(job: dict[str, Any]) -> float:
     """Bisect, to 1 ms, between a stable clearing time and an unstable one."""
 
@@ -150,6 +182,8 @@ if __name__ == "__main__":
     asked = json.load(sys.stdin)
     if asked.get("modes"):
         print(json.dumps(modes(asked)))
+    elif asked.get("timed_events"):
+        print(json.dumps(timed_events(asked)))
     elif "cct_between_s" in asked:
         print(json.dumps(critical_clearing_time(asked)))
     else:

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks import andes_events
 from benchmarks.andes_traces import CLEAR_S, FAULT_BUS, FAULT_X_PU, FOLDER, HORIZON_S, write_dyr
-from tsabench_hub import Clear, Fault, load_grid
+from tsabench_hub import Clear, Fault, load_grid, simulate
 from tsabench_hub.dynamics.devices.library import known_models
 from tsabench_hub.dynamics.engine.batch import Physics, Recording, run_batch
 from tsabench_hub.dynamics.engine.cases import Cases
@@ -35,3 +36,18 @@ def test_a_run_matches_andes(tmp_path, model):
     assert np.abs(np.hypot(real, imaginary) - expected["voltage_pu"]).max() < 0.001
     for name, values in (("efd", efd), ("p_mech", p_mech)):
         assert np.abs(values - expected[name]).max() < 0.03 * np.ptp(expected[name]) + 1e-5
+
+
+@pytest.mark.parametrize("name", andes_events.EVENTS)
+def test_two_lines_reclosing_and_a_load_step_agree_within_one_percent_of_the_movement(name):
+    run = simulate("ieee39", **andes_events.EVENTS[name][0], horizon_s=andes_events.HORIZON_S)
+    table, expected = pd.DataFrame(run.trajectory), pd.read_csv(FOLDER / f"{name}.csv")
+    ours = {
+        "spread_deg": np.ptp(table.filter(like="rotor_angle_deg").to_numpy(), axis=1),
+        "frequency_hz": table["frequency_hz"].to_numpy(),
+        "lowest_voltage_pu": table.filter(like="voltage_pu").min(axis=1).to_numpy(),
+    }
+    for title, values in ours.items():
+        movement = np.abs(expected[title] - values[0]).max()
+        found = np.interp(expected["time_s"], table["time_s"], values)
+        assert found == pytest.approx(expected[title].to_numpy(), abs=0.01 * movement), title

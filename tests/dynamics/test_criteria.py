@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from support import public_grid
+from support import changed_grid, public_grid
 
 import tsabench_hub as tsa
 from tsabench_hub.dynamics.engine.batch import Physics, run_batch
@@ -132,3 +132,32 @@ def test_a_monitor_from_outside_can_stop_a_run_and_cannot_read_a_misspelt_row():
     assert found == pytest.approx([0.01 * 2 * 5 / 0.8], abs=0.0015)
     with pytest.raises(tsa.TsabenchError, match=r"Overspeed: the row .*'sped'\) is never written"):
         run_batch(cases, Physics(1 / 1000), monitors=[Overspeed("sped")])
+
+
+def test_loads_that_hold_their_power_give_no_false_collapse_and_no_false_growing_mode():
+    faults = [{"fault_bus": bus, "clear_s": 0.1} for bus in range(1, 12)]
+    runs = tsa.simulate(
+        tsa.load_grid("kundur", constant_power=1), contingencies=faults, horizon_s=2
+    )
+    assert {(run.status, run.voltage_collapse_s) for run in runs} == {("stable", None)}
+    undamped = tsa.load_grid("wscc9", constant_power=1)
+    assert min(mode.frequency_hz for mode in tsa.find_modes(undamped)) > 1
+
+
+def test_a_network_with_no_solution_is_voltage_insecure_and_not_failed(tmp_path, monkeypatch):
+    """An inverter that holds 0.8 pu of active current cannot deliver it through 2 pu.
+
+    As it ships, its current fades at low voltage, which always leaves a solution. Here it does not.
+    """
+    monkeypatch.setattr("tsabench_hub.dynamics.devices.converters.regca1._LOCKED_ABOVE_PU", 1e-30)
+    converter = "1 'REGCA1' 1 0 0.02 10 0.9 0.4 1.22 1.2 -1 -2 -1.3 0.02 0.7 99 -99 0.7 /"
+    raw = [("'2 ', 0.00000, 0.40000", "'2 ', 0.00000, 2.0")]
+    dyr = [("1 'GENCLS' 1  5 0 /", converter), ("'GENCLS' 1  0 0", "'GENCLS' 1  500 0")]
+    grid = changed_grid(tmp_path, "smib", raw, dyr)
+    events = [tsa.Open("1-2-1", at_s=0.2), tsa.Close("1-2-1", at_s=0.3)]
+    run = tsa.simulate(grid, events=events, horizon_s=1)
+    assert (run.status, run.voltage_secure, run.voltage_collapse_s) == ("stable", False, 0.2)
+    assert run.trajectory["voltage_pu:1"][-1] == pytest.approx(1, abs=1e-3)
+    assert np.diff(run.trajectory["time_s"]).max() == pytest.approx(run.step_s)
+    listed = tsa.simulate(grid, contingencies=[{}, {"events": events}], horizon_s=1)
+    assert (listed[0].voltage_secure, listed[1]) == (True, run)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.machines.machine import Machine
+from tsabench_hub.dynamics.devices.machines.gencls import GENCLS
 from tsabench_hub.dynamics.devices.model import Role
 from tsabench_hub.dynamics.engine.jacobian import Equations
 from tsabench_hub.dynamics.engine.system import System, rotor_rows
@@ -17,8 +17,8 @@ _SHIFT = 1e-9  # Keeps a state that is held at its limit from making the matrix 
 def equilibrium_jacobian(system: System, equations: Equations) -> Floats | None:
     """The Jacobian at the equilibrium that Newton's method reaches from the start, if it does.
 
-    Without an infinite bus all rotors may drift at one speed. Without a governor or damping,
-    nothing restores the power balance, and they all gain speed at one rate instead.
+    Without an infinite bus all rotors may drift at one speed. Among classical machines with no
+    governor or damping, nothing restores the power balance, and all gain speed at one rate instead.
     """
     held = set(equations.states)
     connected = [site for site in system.machines if equations.is_connected(site.name)]
@@ -28,7 +28,7 @@ def equilibrium_jacobian(system: System, equations: Equations) -> Floats | None:
         for rows in ({rotor.angle for rotor in rotors}, {rotor.speed for rotor in rotors})
     )
     restored = any(
-        not isinstance(site.source, Machine)
+        not isinstance(site.source, GENCLS)
         or site.source.d
         or any(model.role is Role.GOVERNOR for model in site.controllers)
         for site in connected

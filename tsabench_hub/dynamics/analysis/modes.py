@@ -84,6 +84,8 @@ def find_modes(
     frequency_hz, damping = frequency_and_damping(eigenvalues)
     in_band = (frequency_hz >= BAND_HZ[0]) & (frequency_hz <= BAND_HZ[1])
     growing = (eigenvalues.real > _GROWING_PER_S) & (frequency_hz >= 0)
+    if growing.any():
+        growing &= _fastest_growing(system, equations, jacobian).real > _GROWING_PER_S
     modes = [
         _mode(
             system,
@@ -103,14 +105,27 @@ def growth_warning(system: System) -> str | None:
     """A sentence on the stored case's fastest-growing mode, if it has one."""
     start = system.base_start
     equations = Equations(system, start.values[0], start.matrices[0])
-    eigenvalues = np.linalg.eigvals(equations.linearise(equations.start)[1]).astype(complex)
-    if (worst := eigenvalues[eigenvalues.real.argmax()]).real < _GROWING_PER_S:
+    worst = _fastest_growing(system, equations, equations.linearise(equations.start)[1])
+    if worst.real < _GROWING_PER_S:
         return None
     return (
         "The stored case is not stable by itself: a mode at "
         f"{abs(worst.imag) / (2 * np.pi):.2f} Hz doubles every {np.log(2) / worst.real:.3g} s. "
         "A label of stable may then only mean that the horizon ended first."
     )
+
+
+def _fastest_growing(system: System, equations: Equations, jacobian: Floats) -> complex:
+    """The eigenvalue furthest to the right, apart from that of turning all angles together.
+
+    With no damping that one is a double zero, which rounding splits into a false growing mode.
+    """
+    angles = {rotor_rows(site).angle for site in system.machines}
+    turn = np.array([state in angles for state in equations.states], float)
+    if not any(equations.is_connected(site.name) for site in system.infinite_buses):
+        jacobian = jacobian - np.outer(turn, turn)  # Moves that eigenvalue alone (Brauer).
+    eigenvalues = np.linalg.eigvals(jacobian)
+    return complex(eigenvalues[eigenvalues.real.argmax()])
 
 
 def least_damped(jacobian: Floats, band_hz: tuple[float, float]) -> tuple[float, float] | None:

@@ -13,6 +13,8 @@ ENDED, FAILED_NUMERICALLY, UNSOLVED = 0, 1, 2
 INSTANT_S = 1e-9
 
 _MOST_ITERATIONS = 200
+# Plain iteration diverges where loads at low voltage are far from the admittance in the matrix.
+_PLAIN_ITERATIONS = 2
 _ITERATIONS_IN_A_COLLAPSE = 8
 # The summed squared change of voltage, in pu, at which an iterated solve has converged.
 _SETTLED = 1e-10
@@ -23,6 +25,7 @@ class Program(NamedTuple):
 
     solve: int
     compare: int
+    relax: int
     derive: int
     guard: int
     observe: int
@@ -32,6 +35,7 @@ class Program(NamedTuple):
     weight: int
     change: int
     settled: int
+    relaxation: int
     unsolved: int
     collapsing: int
     excess: int
@@ -162,7 +166,7 @@ def _solve_network(program: Program, memory: Floats) -> None:
     call(program.solve, memory)
     if program.iterated:
         for lane in range(LANES):
-            memory[program.change, lane] = 1.0
+            memory[program.change, lane], memory[program.relaxation, lane] = 1.0, 0.0
         for iteration in range(_MOST_ITERATIONS + 1):
             call(program.compare, memory)
             unsettled = False
@@ -175,6 +179,8 @@ def _solve_network(program: Program, memory: Floats) -> None:
                         memory[program.unsolved, lane], memory[program.change, lane] = 1.0, 0.0
             if not unsettled:
                 break
+            if iteration >= _PLAIN_ITERATIONS:
+                call(program.relax, memory)
             call(program.solve, memory)
 
 

@@ -13,6 +13,7 @@ from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.errors import located
 
 _LONGEST_UNROLLED = 150
+_LEAST_RELAXATION, _MOST_RELAXATION = 0.02, 2.0
 _ABSURD_VOLTAGE_PU = 4.0
 
 
@@ -31,19 +32,25 @@ class Kernels:
         self.iterated = bool(_buses(injections, "v_re"))
         self._symmetric = not grid.branches.tap.imag.any()
         core, later = self.pattern.core, self.pattern.later
-        in_core = set(core)
+        in_core, iterated = set(core), core if self.iterated else []
         rest = [k for k in later if k not in in_core]
         self.traces = {
             "solve": [
-                *each(core if self.iterated else [], _remember_voltage),
+                *each(iterated, _remember_voltage),
                 *each(core, _clear, "i"),
                 *_alike_together(injections),
                 *self._solve_core(),
             ],
             "compare": [
-                *each(core if self.iterated else [], _keep_settled_voltage),
+                *each(iterated, _keep_settled_voltage),
                 assign({"change": 0.0}),
-                *each(core if self.iterated else [], _add_change),
+                *each(iterated, _add_change),
+            ],
+            "relax": [
+                assign({"overlap_re": 0.0, "overlap_im": 0.0, "progress": 1e-300}),
+                *each(iterated, _compare_residuals),
+                *each(["relaxation"], _choose_relaxation),
+                *each(iterated, _relax_voltage),
             ],
             "derive": _alike_together(derivatives),
             "guard": [assign({"excess": 0.0}), *each(sorted(terminals), _guard_voltage)],
@@ -156,6 +163,37 @@ def _keep_settled_voltage(memory: Trace, bus: int) -> None:
 def _add_change(memory: Trace, bus: int) -> None:
     x, y = (memory[part, bus] - memory["former", (part, bus)] for part in ("v_re", "v_im"))
     memory["change"] = memory["change"] + (x * x + y * y)
+
+
+def _compare_residuals(memory: Trace, bus: int) -> None:
+    rows = [(part, bus) for part in ("v_re", "v_im")]
+    now = [memory[row] - memory["former", row] for row in rows]
+    a, b = (memory["residual", row] for row in rows)
+    x, y = now[0] - a, now[1] - b
+    memory["overlap_re"] = memory["overlap_re"] + (x * a + y * b)
+    memory["overlap_im"] = memory["overlap_im"] + (x * b - y * a)
+    memory["progress"] = memory["progress"] + (x * x + y * y)
+    memory["residual", rows[0]], memory["residual", rows[1]] = now
+
+
+def _choose_relaxation(memory: Trace, real: str) -> None:
+    """Aitken's factor, as a complex number, from how the last one changed the residual.
+
+    It is 1 after a factor of zero, which begins a solve, and wherever no factor would converge.
+    """
+    a, b, scale = memory[real], memory["relaxation_im"], -1 / memory["progress"]
+    x, y = scale * memory["overlap_re"], scale * memory["overlap_im"]
+    a, b = a * x - b * y, a * y + b * x
+    usable = (memory[real] > 0) & (a > _LEAST_RELAXATION) & (a * a + b * b < _MOST_RELAXATION**2)
+    memory[real], memory["relaxation_im"] = np.where(usable, a, 1.0), np.where(usable, b, 0.0)
+
+
+def _relax_voltage(memory: Trace, bus: int) -> None:
+    rows, settled = [(part, bus) for part in ("v_re", "v_im")], memory["change"] < memory["settled"]
+    a, b = memory["relaxation"], memory["relaxation_im"]
+    x, y = (memory["residual", row] for row in rows)
+    for row, move in zip(rows, (a * x - b * y, a * y + b * x), strict=True):
+        memory[row] = np.where(settled, memory[row], memory["former", row] + move)
 
 
 def _guard_voltage(memory: Trace, bus: int) -> None:

@@ -19,7 +19,8 @@ from tsabench_hub.support.errors import TsabenchError
 
 MOST_GENERATORS, MOST_STATES = 2000, 12_000  # The Jacobian is dense.
 _STEERING_ROWS = (
-    "reach weight change settled unsolved collapsing excess time step since_clearing switched stop"
+    "reach weight change settled relaxation unsolved collapsing excess "
+    "time step since_clearing switched stop"
 ).split()
 _INFINITE_INERTIA = 1e15
 
