@@ -12,7 +12,7 @@ from support import cli_error, rows_of
 
 import tsabench_hub as tsa
 from tsabench_hub.generate.sampling.faults import NONE, FaultDraws
-from tsabench_hub.generate.sampling.streams import Streams
+from tsabench_hub.generate.sampling.streams import streams
 from tsabench_hub.registry.release.leakage import check_leakage
 
 PROTECTION = """
@@ -122,7 +122,7 @@ def test_a_row_with_events_does_not_depend_on_its_batch(tmp_path):
 def test_draws_follow_their_weights(tmp_path):
     maker = maker_of(tmp_path, IEEE39, faults(PROTECTION + "position = [0, 0.2]\nbuses = [16]"))
     draws, split = FaultDraws(maker.grids[""], maker.recipe.faults), maker.recipe.splits["train"]
-    drawn = [draws.draw(split, NONE, Streams(0, "train", k))[0] for k in range(1500)]
+    drawn = [draws.draw(split, NONE, streams(0, "train", k))[0] for k in range(1500)]
     types = Counter(each.fault_type for each in drawn)
     assert [types[t] / 1500 for t in ("3PH", "LLG", "LL", "SLG")] == pytest.approx(
         [0.4, 0.2, 0.2, 0.2], abs=0.04

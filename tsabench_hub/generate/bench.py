@@ -18,7 +18,7 @@ from tsabench_hub.generate.labels.significance import ProbeLabel
 from tsabench_hub.generate.members import input_classes, label_classes
 from tsabench_hub.generate.observer import Observer
 from tsabench_hub.generate.recipe import Recipe, RecipeError
-from tsabench_hub.generate.sampling.streams import Streams
+from tsabench_hub.generate.sampling.streams import Randoms
 from tsabench_hub.generate.schema import POSITION, Column, input_column
 from tsabench_hub.generate.trials import Trials
 from tsabench_hub.grid.network import Grid
@@ -94,7 +94,7 @@ class Bench:
         index: Ints,
         cases: Cases,
         contingencies: Sequence[Contingency],
-        streams: Sequence[Streams],
+        streams: Sequence[Randoms],
         known: Mapping[str, Array] = {},
     ) -> Trials:
         """Simulate each row's own run. `known` are measures from before it."""

@@ -9,7 +9,7 @@ import numpy as np
 from tsabench_hub.dynamics.engine.batch import UNSTABLE
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.events.contingency import Contingency
-from tsabench_hub.generate.sampling.streams import Streams
+from tsabench_hub.generate.sampling.streams import Randoms
 from tsabench_hub.grid.powerflow import PowerFlow
 from tsabench_hub.support.arrays import Array, Bools, Complexes, Floats, Ints
 from tsabench_hub.support.errors import TsabenchError
@@ -30,7 +30,7 @@ class Trials:
     """Each row's position in the split."""
     cases: Cases
     contingencies: Sequence[Contingency]
-    streams: Sequence[Streams]
+    streams: Sequence[Randoms]
     status: Ints
     measures: dict[str, Array]
     """What the monitors measured, and what the kind of dataset adds, such as `cct_s`."""
@@ -87,8 +87,8 @@ class Trials:
         return self.signals(names, frames).view(complex)
 
     def randoms(self, name: str) -> list[np.random.Generator]:
-        """Each row's random stream of that name. No draw from it moves one from another."""
-        return [streams(name) for streams in self.streams]
+        """Each row's random stream of that name, from its start."""
+        return [randoms(f"measured {name}") for randoms in self.streams]
 
     def once(self, function: Callable[["Trials"], Shared]) -> Shared:
         """`function(self)`, computed once for all labels and inputs that ask for it."""

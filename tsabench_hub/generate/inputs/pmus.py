@@ -100,16 +100,16 @@ def feature_lists(*blocks: tuple[str, Iterable[int], str, str]) -> dict[str, Seq
 
 
 def _measure(trials: "Trials") -> Phasors:
-    """For all configs at once, so that they see the same noise."""
+    """For all configs at once, so that each row's flows are computed once."""
     inputs = [each for each in trials.bench.inputs.values() if isinstance(each, PmuInput)]
     buses = np.unique(np.concatenate([each.recorded_buses() for each in inputs]))
     flows = np.unique(np.concatenate([each.branches for each in inputs]))
     voltage = trials.voltages(buses, max(each.frames for each in inputs))
     frames = 1 + max((each.frames for each in inputs if each.has_flows), default=0)
-    branches = trials.bench.system.grid.branches
+    grid = trials.bench.system.grid
     near, current = (
         voltage[:, :frames, np.searchsorted(buses, ends[flows])]
-        for ends in (branches.from_bus, branches.to_bus)
+        for ends in (grid.branches.from_bus, grid.branches.to_bus)
     )
     for row in range(len(trials) if len(flows) else 0):
         for during, admittance in trials.cases.branch_admittances(
@@ -118,15 +118,18 @@ def _measure(trials: "Trials") -> Phasors:
             current[row, during] *= admittance[flows, 1]
             current[row, during] += admittance[flows, 0] * near[row, during]
     if error := trials.bench.recipe.splits[trials.split].vector_error:
-        voltage, current = (
-            _noisy(each, error, trials.randoms("fault")) for each in (voltage, current)
-        )
+        sizes = len(grid.buses.number), len(grid.branch_names)
+        voltage *= 1 + error * _in_unit_disc(trials, "voltage", voltage.shape[1], buses, sizes[0])
+        current *= 1 + error * _in_unit_disc(trials, "current", frames, flows, sizes[1])
     return Phasors(buses, flows, voltage, current)
 
 
-def _noisy(
-    phasors: Complexes, vector_error: float, randoms: Sequence[np.random.Generator]
-) -> Complexes:
-    """Each phasor with an error drawn evenly from the disc of that total vector error."""
-    draws = np.array([random.random((2, *phasors.shape[1:])) for random in randoms])
-    return phasors * (1 + vector_error * np.sqrt(draws[:, 0]) * np.exp(2j * np.pi * draws[:, 1]))
+def _in_unit_disc(trials: "Trials", name: str, frames: int, measured: Ints, size: int) -> Complexes:
+    """[row, frame, measured], drawn evenly.
+
+    It is drawn frame by frame for all `size` buses or branches, so that a phasor's error depends
+    neither on the window's length nor on where the other PMUs are.
+    """
+    randoms = trials.randoms(f"{name} error")
+    draws = np.array([random.random((frames, size, 2))[:, measured] for random in randoms])
+    return np.sqrt(draws[..., 0]) * np.exp(2j * np.pi * draws[..., 1])

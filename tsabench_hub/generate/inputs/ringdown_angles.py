@@ -64,7 +64,10 @@ class Angles(_AngleSignals):
 
         angles = np.ascontiguousarray(np.angle(self.voltage(trials, self.buses)[:, 1:]).mT)
         if self.options.noise_deg:
-            noise = [random.standard_normal(angles.shape[1:]) for random in trials.randoms("fault")]
+            # Frame by frame, and for every bus, as a split's vector error is.
+            shape = self.frames, len(self.system.grid.buses.number)
+            randoms = trials.randoms(f"noise of {self.config}")
+            noise = [random.standard_normal(shape)[:, self.buses].T for random in randoms]
             angles += np.radians(self.options.noise_deg) * np.array(noise)
         inertia = np.zeros(len(self.system.grid.buses.number))
         for site in self.system.machines:

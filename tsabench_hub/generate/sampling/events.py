@@ -13,7 +13,8 @@ from tsabench_hub.dynamics.events.contingency import Contingency
 from tsabench_hub.dynamics.events.event import Event, Scenario
 from tsabench_hub.generate.members import event_classes
 from tsabench_hub.generate.recipe import EventTable, Parameter, Recipe, Split
-from tsabench_hub.generate.sampling.faults import FaultDraws, Randoms, happens, weighted
+from tsabench_hub.generate.sampling.faults import FaultDraws, happens, weighted
+from tsabench_hub.generate.sampling.streams import Randoms
 from tsabench_hub.grid.powerflow import PowerFlow
 from tsabench_hub.support.errors import TsabenchError, located, unknown
 

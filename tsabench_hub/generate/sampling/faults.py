@@ -1,7 +1,7 @@
 """Draws outages, faults and what protection does, and keeps held-out ones out of other splits."""
 
 import functools
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,13 @@ from scipy.sparse.csgraph import dijkstra
 
 from tsabench_hub.dynamics.events.contingency import Contingency
 from tsabench_hub.generate.recipe import Faults, RecipeError, Split
+from tsabench_hub.generate.sampling.streams import Randoms
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.arrays import Bools, Floats
 from tsabench_hub.support.errors import TsabenchError, located
 
 NONE = -1
 ISLANDING = "islanded"
-
-Randoms = Callable[[str], np.random.Generator]
-"""Gives the stream of a name."""
 
 
 class FaultDraws:
@@ -63,20 +61,21 @@ class FaultDraws:
         faults, names = self._faults, self._grid.branch_names
         if not (split.needs_faults or happens(faults.probability, randoms, "faulted")):
             return Contingency(), ""
-        allowed = self._held_out if split.held_out_faults else self._trained
-        ends = np.flatnonzero(allowed & (self._line != outage))
-        ends = ends if len(ends) else np.flatnonzero(allowed)  # The bus outlasts its only line.
-        random = randoms("fault")
+        ends = np.flatnonzero(self._held_out if split.held_out_faults else self._trained)
+        random = randoms("fault place")
         end = ends[random.integers(len(ends))]
+        # Only a fault on the outaged line moves. A bus outlasts its only line.
+        if self._line[end] == outage and len(others := ends[self._line[ends] != outage]):
+            end = others[random.integers(len(others))]
         bus, line = int(self._bus[end]), int(self._line[end])
         barred = {outage, *(() if split.held_out_faults else self.held_out_lines)}
         opens = (
-            random.random() < faults.trip_probability
+            happens(faults.trip_probability, randoms, "trip")
             and line not in barred
             and not self._would_split(frozenset([outage, line]))
         )
         words: dict[str, Any] = {
-            "clear_s": random.uniform(*faults.clearing_time_s),
+            "clear_s": randoms("clearing time").uniform(*faults.clearing_time_s),
             "fault_x_pu": faults.reactance_pu,
             "fault_type": list(faults.types)[weighted(faults.types.values(), randoms, "type")],
             "z0_ratio": faults.z0_ratio,
@@ -95,9 +94,9 @@ class FaultDraws:
         failure, reclosing = faults.breaker_failure, faults.reclosing
         if failure and happens(failure.probability, randoms, "breaker failure"):
             words["breaker_failure_s"] = randoms("breaker delay").uniform(*failure.delay_s)
-            others = sorted(set(self._line[self._bus == bus].tolist()) - barred - {line, *trips})
-            if failure.backup_trip and others:
-                backup = [others[randoms("backup trip").integers(len(others))]]
+            spare = sorted(set(self._line[self._bus == bus].tolist()) - barred - {line, *trips})
+            if failure.backup_trip and spare:
+                backup = [spare[randoms("backup trip").integers(len(spare))]]
         if opens and reclosing and happens(reclosing.probability, randoms, "reclosing"):
             words["reclose_s"] = randoms("dead time").uniform(*reclosing.delay_s)
             if happens(reclosing.onto_fault_probability, randoms, "onto fault"):

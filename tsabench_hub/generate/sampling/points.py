@@ -6,6 +6,7 @@ import numpy as np
 
 from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.generate.recipe import OperatingPoints, Split
+from tsabench_hub.generate.sampling.streams import Randoms
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import PowerFlow, solve_power_flow
 from tsabench_hub.support.arrays import Bools, Floats
@@ -49,21 +50,25 @@ def exporting_area(grid: Grid, ranges: OperatingPoints) -> Bools:
 
 
 def draw_loading(
-    base: PowerFlow, ranges: OperatingPoints, split: Split, area: Bools, random: np.random.Generator
+    base: PowerFlow, ranges: OperatingPoints, split: Split, area: Bools, randoms: Randoms
 ) -> Grid:
     """The base case at another loading. Generation follows the load, within the units' limits."""
     grid, load = base.grid, base.load_pu.real
     units = grid.generators
-    factor = random.uniform(*(split.total_load or ranges.total_load))
-    factors = factor * random.uniform(*ranges.bus_load, len(load))
+    factor = randoms("total load").uniform(*(split.total_load or ranges.total_load))
+    factors = factor * randoms("bus loads").uniform(*ranges.bus_load, len(load))
     stored = base.generation_pu.real
-    wanted = stored * factor * random.uniform(*ranges.dispatch, len(stored))
+    wanted = stored * factor * randoms("dispatch").uniform(*ranges.dispatch, len(stored))
     total = stored.sum() * (load @ factors / load.sum() if load.sum() else factor)
     output = _dispatch(wanted, total, units.p_min_pu, units.p_max_pu)
-    shift = random.uniform(*ranges.voltage_shift_pu, len(load))[units.regulated_bus]
+    shift = randoms("voltage set-points").uniform(*ranges.voltage_shift_pu, len(load))[
+        units.regulated_bus
+    ]
     if ranges.tie_flow_mw:
         # Load moves between the areas, so that the transfer changes and the dispatch does not.
-        target = random.uniform(*(split.tie_flow_mw or ranges.tie_flow_mw)) / grid.base_mva
+        target = (
+            randoms("tie flow").uniform(*(split.tie_flow_mw or ranges.tie_flow_mw)) / grid.base_mva
+        )
         surplus = (output - stored)[area[units.bus]].sum() - (load * (factors - 1))[area].sum()
         moved = tie_flow_pu(base, area) + surplus - target
         for side, change in ((area, moved), (~area, -moved)):

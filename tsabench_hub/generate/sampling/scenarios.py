@@ -16,7 +16,7 @@ from tsabench_hub.generate.sampling.events import EventDraws
 from tsabench_hub.generate.sampling.faults import ISLANDING, NONE, FaultDraws
 from tsabench_hub.generate.sampling.points import dispatchable_base, draw_loading, exporting_area
 from tsabench_hub.generate.sampling.sampler import FAILED_RUN, Sampler, Tally
-from tsabench_hub.generate.sampling.streams import Streams
+from tsabench_hub.generate.sampling.streams import Randoms, streams
 from tsabench_hub.generate.trials import Trials
 from tsabench_hub.grid.powerflow import NoPowerFlowError, solve_power_flow
 from tsabench_hub.support.arrays import Array, Bools, Floats, Ints
@@ -75,10 +75,11 @@ class ScenarioSampler(Sampler):
         ranges, differences = self._recipe.operating_points, self._recipe.splits[split]
         solved, flows, outages, gains = [], [], [], []
         for group in groups.tolist():
-            random = Streams(self._recipe.seed, split, group, attempt)("point")
-            grid = draw_loading(self._base, ranges, differences, self._area, random)
-            gain = random.uniform(*ranges.stabiliser_gain) if ranges.stabiliser_gain else 1.0
-            outage = self._faults.outage(random) if differences.outage else NONE
+            randoms = streams(self._recipe.seed, split, group, attempt)
+            grid = draw_loading(self._base, ranges, differences, self._area, randoms)
+            gains_from = ranges.stabiliser_gain
+            gain = randoms("stabiliser gain").uniform(*gains_from) if gains_from else 1.0
+            outage = self._faults.outage(randoms("outage")) if differences.outage else NONE
             try:
                 flows.append(
                     solve_power_flow(grid if outage == NONE else grid.without_branch(outage))
@@ -122,19 +123,17 @@ class ScenarioSampler(Sampler):
         """The rows that are accepted, and for all rows the cause of their rejection."""
         seed, differences = self._recipe.seed, self._recipe.splits[split]
         sharing = differences.around_cct.rows if differences.around_cct else 1
-        contingencies, streams, causes = [], [], np.full(len(index), "", object)
+        contingencies, causes = [], np.full(len(index), "", object)
         for row, (k, at) in enumerate(zip(index.tolist(), point.tolist(), strict=True)):
-            own = shared = Streams(seed, split, k, points.attempt, attempt)
-            if sharing > 1:  # Rows that share a contingency share no other draw.
-                shared = Streams(seed, split, k - k % sharing, points.attempt, attempt)
-                own.opened["fault"] = shared("fault").spawn(sharing)[k % sharing]
+            shared = streams(seed, split, k - k % sharing, points.attempt, attempt)
             drawn, causes[row] = self._faults.draw(differences, int(points.outage[at]), shared)
             if self._recipe.events and not causes[row]:
                 drawn, causes[row] = self._events.add_to(
                     drawn, differences, points.starts.flows[at], shared
                 )
             contingencies.append(drawn)
-            streams.append(own)
+        # Rows that share a contingency share no other draw.
+        own = [streams(seed, split, k, points.attempt, attempt) for k in index.tolist()]
 
         def reject(which: Bools, cause: str) -> None:
             causes[which & (causes == "")] = cause
@@ -150,7 +149,7 @@ class ScenarioSampler(Sampler):
         if within_s := differences.within_cct_s:
             reject((cct_status != "ok") | (cct_s <= within_s), "no CCT to clear near")
         if within_s or differences.around_cct:
-            clear_near_s = self._near_cct(differences, cct_s, cct_status == "ok", index, streams)
+            clear_near_s = self._near_cct(differences, cct_s, cct_status == "ok", index, own)
             cases = cases.cleared_at(clear_near_s)
 
         run = np.flatnonzero(causes == "")
@@ -161,7 +160,7 @@ class ScenarioSampler(Sampler):
             index[run],
             cases[run],
             [contingencies[k] for k in run],
-            [streams[k] for k in run],
+            [own[k] for k in run],
             {name: values[run] for name, values in known.items()},
         )
         causes[run[trials.status == FAILED]] = FAILED_RUN
@@ -172,12 +171,13 @@ class ScenarioSampler(Sampler):
         return trials[causes[run] == ""], causes
 
     def _near_cct(
-        self, split: Split, cct_s: Floats, found: Bools, index: Ints, streams: Sequence[Streams]
+        self, split: Split, cct_s: Floats, found: Bools, index: Ints, own: Sequence[Randoms]
     ) -> Floats:
         """Clearing times on alternate sides of each CCT."""
-        randoms, side = [each("fault") for each in streams], np.where(index % 2, 1, -1)
+        randoms, side = [each("boundary offset") for each in own], np.where(index % 2, 1, -1)
         if not split.around_cct:
             return cct_s + side * [random.uniform(0, split.within_cct_s or 0) for random in randoms]
         near = cct_s + side * [random.exponential(split.around_cct.spread_s) for random in randoms]
-        anywhere = [random.uniform(*self._recipe.faults.clearing_time_s) for random in randoms]
+        usual_s = self._recipe.faults.clearing_time_s
+        anywhere = [each("clearing time").uniform(*usual_s) for each in own]
         return np.where(found & (near > 0) & (near <= CAP_S), near, anywhere)

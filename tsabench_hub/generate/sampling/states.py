@@ -12,7 +12,7 @@ from tsabench_hub.dynamics.events.contingency import Contingency
 from tsabench_hub.generate.bench import Bench
 from tsabench_hub.generate.recipe import RecipeError
 from tsabench_hub.generate.sampling.sampler import Sampler, Tally
-from tsabench_hub.generate.sampling.streams import Streams
+from tsabench_hub.generate.sampling.streams import streams
 from tsabench_hub.generate.trials import Trials
 from tsabench_hub.support.arrays import Ints
 from tsabench_hub.support.errors import TsabenchError
@@ -29,14 +29,14 @@ class StateSampler(Sampler):
         recipe, system, base = self.bench.recipe, self.bench.system, self.bench.system.base_start
         assert recipe.states
         low, high = zip(recipe.states.angle_rad, recipe.states.speed_deviation_pu, strict=True)
-        streams = [Streams(recipe.seed, split, k) for k in groups.tolist()]
-        drawn = np.array([each("state").uniform(low, high) for each in streams], np.float32)
+        randoms = [streams(recipe.seed, split, k) for k in groups.tolist()]
+        drawn = np.array([each("state").uniform(low, high) for each in randoms], np.float32)
         values = base.values.repeat(len(drawn), axis=0)
         values[:, system.rows(self._moving)] = drawn
         values[:, system.row[self._moving.angle]] += values[:, system.row[self._infinite.angle]]
         starts = replace(base[np.zeros(len(drawn), np.int64)], values=values)
         cases = Cases.of(system, starts=starts, point=np.arange(len(drawn)))
-        trials = self.bench.run(split, groups, cases, [Contingency()] * len(drawn), streams)
+        trials = self.bench.run(split, groups, cases, [Contingency()] * len(drawn), randoms)
         if (trials.status == FAILED).any():
             raise RecipeError("states: runs from these states fail numerically. Narrow the ranges.")
         tally.runs += len(trials)
