@@ -6,7 +6,7 @@ Public names are imported on first use, so that importing the package is quick.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "1.0.0"
+__version__ = "2.0.0.dev0"
 
 if TYPE_CHECKING:
     from tsabench_hub.dynamics.analysis.cct import critical_clearing_time as critical_clearing_time

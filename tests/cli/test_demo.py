@@ -13,7 +13,7 @@ from tsabench_hub.registry.build.plan import Plan
 from tsabench_hub.registry.catalogue import catalogue
 from tsabench_hub.registry.locator import open_folder
 from tsabench_hub.registry.release.identity import agreement
-from tsabench_hub.registry.release.references import reference_manifest
+from tsabench_hub.registry.release.references import catalogue_manifests, reference_manifest
 from tsabench_hub.registry.release.versions import changed_keys
 from tsabench_hub.scoring.baselines import is_current
 from tsabench_hub.scoring.results.folders import package_results, read_results
@@ -48,18 +48,19 @@ def test_a_step_four_times_smaller_changes_few_labels(mini, split, most):
 
 
 def test_the_mini_dataset_matches_its_committed_fingerprint(mini):
-    reference = reference_manifest("tsa-ieee39-mini", "1")
+    reference = reference_manifest("tsa-ieee39-mini", "2")
     assert agreement(open_folder(mini).manifest, reference) >= 0.99
     assert len(json.dumps(reference.fingerprint)) < 50_000
 
 
 @pytest.mark.parametrize("name", catalogue())
-def test_each_committed_card_is_for_its_current_recipe(name):
+def test_each_committed_card_is_for_its_current_recipe_or_its_last_release(name):
     if read_recipe(catalogue()[name]).grid.download:
         shared("cases")
     plan = Plan.read(catalogue()[name])
-    reference = reference_manifest(name, plan.recipe.version.split(".")[0])
-    assert changed_keys(reference, plan.stored_recipe, plan.grid_hashes) == {}
+    reference = catalogue_manifests(name)[-1]
+    if name == "tsa-ieee39-mini" or reference.version == plan.recipe.version:
+        assert changed_keys(reference, plan.stored_recipe, plan.grid_hashes) == {}
     for file, entry in reference.files.items():
         if file.endswith((".md", ".png")):
             assert sha256(plan.path.parent / file) == entry.sha256
@@ -77,8 +78,8 @@ def test_the_committed_results_are_current_and_the_flagship_board_separates_them
 
 def test_list_and_show_know_what_is_stored(mini):
     stored = {entry["name"]: entry["stored_versions"] for entry in cli_json("list")}
-    assert (stored["tsa-ieee39-mini"], stored["tsa-ieee39"]) == (["1.0.0"], [])
+    assert (stored["tsa-ieee39-mini"], stored["tsa-ieee39"]) == (["2.0.0"], [])
     assert cli_json("show", "tsa-ieee39-mini")["path"] == str(mini)
     assert "test_unseen_faults" in cli_json("show", "tsa-ieee39")["card"]
     assert "To build it: tsabench build tsa-ieee39" in cli("show", "tsa-ieee39").stdout
-    assert cli("show", "tsa-smib", "--cite").stdout.startswith("@misc{tsa-smib-1.0.0,")
+    assert cli("show", "tsa-smib", "--cite").stdout.startswith("@misc{tsa-smib-2.0.0,")

@@ -182,7 +182,7 @@ def test_augmented_loading_adds_twins_to_train_alone(tiny):
         ({"name": "tsa-iee39"}, "Did you mean 'tsa-ieee39'"),
         ({"name": "tsa-ieee39", "config": "snapshots"}, "Did you mean 'snapshot'"),
         ({"name": "tsa-ieee39", "split": "valid"}, "Did you mean 'validation'"),
-        ({"name": "tsa-ieee39", "version": "0.9.0"}, "this release builds only 1"),
+        ({"name": "tsa-ieee39", "version": "0.9.0"}, "this release builds only 2"),
         ({"name": "tiny", "version": "2.0.0"}, "does not have tiny 2.0.0. It has 1.0.0"),
         ({"name": "tiny", "augmented": True}, "has no VMD twin. These do: angles"),
     ],

@@ -1,6 +1,6 @@
 """The generator number, which rises whenever the same recipe would give other rows."""
 
-GENERATOR = 1
+GENERATOR = 2
 # For each earlier number, the last release that has it, and that release's commit.
 LAST_RELEASES = {1: ("1.0.0", "9e3ab71")}
 
