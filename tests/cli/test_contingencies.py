@@ -219,3 +219,23 @@ def test_screen_takes_a_list_keeps_text_as_text_and_replaces_only_its_own_files(
     (tmp_path / "screen.html").write_text("mine")
     assert "choose another folder" in cli_error(*arguments)
     assert (tmp_path / "screen.html").read_text() == "mine"
+
+
+def test_timed_events_are_named_in_a_screening_and_never_dropped_from_a_list():
+    events = [tsa.Fault(7), tsa.Clear(), tsa.Open("5-7", end=5)]
+    (row,) = tsa.screen("wscc9", contingencies=[{"events": events}], horizon_s=2, out=".")
+    assert row.run.contingency.clear_s == 0.1
+    assert (
+        pd.read_csv("screen.csv")["events"][0] == "Fault(bus=7)+Clear()+Open(branch='5-7', end=5)"
+    )
+    assert "events" in cli_error("simulate", "wscc9", "--contingencies", "screen.csv")
+    with pytest.raises(tsa.TsabenchError, match="a fault must start then"):
+        tsa.critical_clearing_time("wscc9", events=[tsa.Fault(7, at_s=0.5), tsa.Clear()])
+
+
+def test_an_option_that_applies_to_no_row_is_named():
+    rows = listed("fault_bus,clear_s,fault_type\n7,0.05,3PH\n")
+    done = cli("screen", "wscc9", *rows, "--fault-type", "SLG", "--clear", 0.3, "--horizon", 2)
+    assert "fault_type = SLG is not used" in done.stderr
+    assert "0.3 s is not used" in done.stderr
+    assert "With faults cleared after 0.05 s: 1 stable" in done.stdout

@@ -9,7 +9,7 @@ from support import changed_grid
 import tsabench_hub as tsa
 from tsabench_hub import Clear, Close, Fault, LoadStep, Open, SetPointStep, TripUnit, TsabenchError
 from tsabench_hub.dynamics.analysis.cct_search import search_cct
-from tsabench_hub.dynamics.engine.batch import Physics
+from tsabench_hub.dynamics.engine.batch import UNSTABLE, Physics, Recording, run_batch
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.islands import _islands
 from tsabench_hub.dynamics.engine.system import system_of
@@ -263,6 +263,9 @@ def test_scenarios_that_differ_in_any_event_never_share_a_result(scenarios):
         ({"events": [Fault(7, at_s=1), Clear()], "clear_s": 0.1}, "finds no fault to clear"),
         ({"events": [Fault(7), Clear()]}, "A fault needs a clearing time"),
         ({"events": [Open("5-7", at_s=1, after_s=1)]}, "either at_s or after_s"),
+        ({"events": [Fault(7)], "clear_s": 0.1}, "clear_s does not end a fault"),
+        ({"trip_generator": 3, "power_step": "3=0.1"}, "3:1 has tripped, so a step has no effect"),
+        ({"trip": "1-4+2-7+3-9"}, "leaves no machine any load"),
         ({"events": ["5-7"]}, "events takes a list of events"),
         ({"trips": "5-7"}, "Did you mean 'trip'?"),
     ],
@@ -270,3 +273,23 @@ def test_scenarios_that_differ_in_any_event_never_share_a_result(scenarios):
 def test_an_event_that_cannot_happen_is_refused(words, message):
     with pytest.raises(TsabenchError, match=message):
         tsa.simulate("wscc9", **words)
+
+
+def test_a_unit_behind_a_failed_breaker_feeds_the_fault_until_the_backup_clears_it():
+    words = {"fault_bus": 38, "trip_generator": 38}
+    failed = tsa.simulate("ieee39", **words, clear_s=0.05, breaker_failure_s=0.2, horizon_s=2)
+    slow = tsa.simulate("ieee39", **words, clear_s=0.25, horizon_s=2)
+    assert failed.max_angle_spread_deg == pytest.approx(slow.max_angle_spread_deg)
+
+
+def test_losing_all_load_is_voltage_insecure():
+    run = tsa.simulate("kundur", trip="6-7+9-10", trip_generator="3+4", horizon_s=0.5)
+    assert (run.voltage_secure, run.voltage_after_recovery_pu) == (False, None)
+
+
+def test_a_run_that_races_away_while_its_frames_fill_has_not_failed():
+    system = system_of(tsa.load_grid("smib"))
+    cases = Cases.of(system, [(Fault(1), Clear())], 0.5)
+    angle = Recording(system.rows([("1:1", "angle")]), 540)
+    results = run_batch(cases, Physics(1 / 60), angle)
+    assert (results.status[0], np.diff(results.frames[0, :, 0]).max() > np.pi) == (UNSTABLE, True)

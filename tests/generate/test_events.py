@@ -46,7 +46,7 @@ def words_of(row):
     }
     events = json.loads(row.get("events", "[]"))
     words["events"] = [tsa.Event.named(e["name"])(**e["parameters"]) for e in events]
-    return words | ({"z0_ratio": 2, "fault_x_pu": 0.001} if row["cct_s"] is not None else {})
+    return words | ({"z0_ratio": 2} if row["cct_s"] is not None else {})
 
 
 def test_a_rows_columns_say_what_happened_and_its_flows_follow_that(tmp_path):

@@ -84,11 +84,17 @@ def test_a_dataset_that_never_loses_synchronism_builds_if_it_has_other_labels(tm
     assert np.isfinite(train[["ssi", "stability_score"]]).all(axis=None)
 
 
-def test_a_voltage_collapse_is_a_row_and_no_rejected_run(tmp_path):
-    steps = event("load_step", "bus = 5, percent = 5000"), faults("probability = 0")
-    maker = maker_of(tmp_path, AS_STORED, ALL, ('"wscc9"', '"wscc9"\nconstant_power = 1'), *steps)
-    table, tally = maker.rows("train", [0])
-    grid = tsa.load_grid("wscc9", constant_power=1)
-    collapse_s = tsa.simulate(grid, load_step="5=5000%", horizon_s=3).voltage_collapse_s
-    assert table["voltage_collapse_s"].to_pylist() == [pytest.approx(collapse_s + 0)] * 4
+def test_a_voltage_collapse_is_a_row_and_no_rejected_run(tmp_path, monkeypatch):
+    """An inverter whose current does not fade leaves no solution during a fault beside it."""
+    monkeypatch.setattr("tsabench_hub.dynamics.devices.converters.regca1._LOCKED_ABOVE_PU", 1e-30)
+    converter = "3 'REGCA1' 1 0 0.02 10 0.9 0.4 1.22 1.2 -1 -2 -1.3 0.02 0.7 99 -99 0.7 /"
+    machines = tsa.load_grid("wscc9").dyr.read_text().splitlines()[:2]
+    (tmp_path / "inverter.dyr").write_text("\n".join([*machines, converter]))
+    inverter = ('"wscc9"', '"wscc9"\ndyr = "inverter.dyr"')
+    table, tally = maker_of(tmp_path, AS_STORED, ALL, inverter, faults("buses = [9]")).rows(
+        "train", [0]
+    )
+    rows = table.to_pandas()
+    assert rows["voltage_collapse_s"].tolist() == pytest.approx((-rows["clearing_time_s"]).tolist())
+    assert set(rows["voltage_secure"][rows["label"] == 0]) == {0}
     assert not tally.rejected

@@ -162,7 +162,9 @@ def screen(grid: Any, out: Path, as_json: bool, **options: Any) -> None:
     ]
     print_table([titles, *rows], f"The worst {len(rows)} of {len(found):,}", text_columns=2)
     runs = [row.run for row in found]
-    click.echo(f"At the stated clearing time: {_counts([run.status for run in runs])}.")
+    times = {run.contingency.clear_s for run in runs} - {None}
+    cleared = f"after {times.pop():g} s" if len(times) == 1 else "at their own times"
+    click.echo(f"With faults cleared {cleared}: {_counts([run.status for run in runs])}.")
     _print_assumptions(runs)
     click.echo(f"Wrote {out / TABLE} and {out / PAGE}")
 

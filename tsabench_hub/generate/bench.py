@@ -11,7 +11,7 @@ import pyarrow as pa
 from tsabench_hub.dynamics.engine.batch import Physics, Recording, run_batch
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import FRAME_RATE_HZ, safe_step_s
-from tsabench_hub.dynamics.engine.system import system_of
+from tsabench_hub.dynamics.engine.system import online_flag, system_of
 from tsabench_hub.dynamics.events.contingency import Contingency
 from tsabench_hub.generate.inputs.input import Input
 from tsabench_hub.generate.labels.significance import ProbeLabel
@@ -68,6 +68,7 @@ class Bench:
             signals: Sequence[Hashable] = each.recorded_signals()
             if absent := [name for name in signals if name not in self.system.row]:
                 raise TsabenchError(f"{type(each).__name__}: the grid has no signal {absent[0]!r}.")
+            signals = [*signals, *filter(None, (online_flag(self.system, s) for s in signals))]
             rows += [self.system.rows(signals), self.system.voltage_rows(each.recorded_buses())]
         for name, split in self.recipe.splits.items():
             if (

@@ -155,6 +155,8 @@ class Faults(Options):
 
     clearing_time_s: _Shares = (0.05, 0.5)
     reactance_pu: float = Field(0.001, ge=1e-9)
+    """Of a three-phase fault."""
+    unbalanced_reactance_pu: float = Field(0.0, ge=0)
     trip_probability: _Share = 0.8
     buses: tuple[int, ...] = ()
     """Where faults happen. By default, at every end of a line."""
@@ -195,6 +197,9 @@ class Faults(Options):
         if again:
             return again.delay_s[1] + (again.fault_s[1] if again.onto_fault_probability else 0)
         return failure.delay_s[1] if failure else 0.0
+
+    def reactance_of(self, fault_type: str) -> float:
+        return self.reactance_pu if fault_type == "3PH" else self.unbalanced_reactance_pu
 
 
 class Parameter(Options):

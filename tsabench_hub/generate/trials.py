@@ -8,6 +8,7 @@ import numpy as np
 
 from tsabench_hub.dynamics.engine.batch import UNSTABLE
 from tsabench_hub.dynamics.engine.cases import Cases
+from tsabench_hub.dynamics.engine.system import online_flag
 from tsabench_hub.dynamics.events.contingency import Contingency
 from tsabench_hub.generate.sampling.streams import Randoms
 from tsabench_hub.grid.powerflow import PowerFlow
@@ -73,7 +74,14 @@ class Trials:
         return np.where(self.lost_synchronism, np.nan, values.T).T
 
     def signals(self, names: Sequence[Hashable], frames: int) -> Floats:
-        """[row, 1 + frames, signal]. Frame 0 is from before any event."""
+        """[row, 1 + frames, signal]. Frame 0 is from before any event. A tripped unit has NaN."""
+        values = self._recorded(names, frames)
+        for k, name in enumerate(names):
+            if flag := online_flag(self.bench.system, name):
+                values[self._recorded([flag], frames)[..., 0] == 0, k] = np.nan
+        return values
+
+    def _recorded(self, names: Sequence[Hashable], frames: int) -> Floats:
         recording, rows = self.bench.recording, self.bench.system.rows(names)
         if not np.isin(rows, recording.rows).all() or frames >= self.frames.shape[1]:
             raise TsabenchError(
@@ -84,7 +92,7 @@ class Trials:
     def voltages(self, buses: Sequence[int] | Ints, frames: int) -> Complexes:
         """[row, 1 + frames, bus] in pu, in the simulator's frame. A bus that is cut off has 0."""
         names = [(part, int(bus)) for bus in buses for part in ("v_re", "v_im")]
-        return self.signals(names, frames).view(complex)
+        return self._recorded(names, frames).view(complex)
 
     def randoms(self, name: str) -> list[np.random.Generator]:
         """Each row's random stream of that name, from its start."""

@@ -15,7 +15,7 @@ from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.system import System, system_of
 from tsabench_hub.dynamics.events.conditions import Equipment
 from tsabench_hub.dynamics.events.contingency import WORDS, Contingency
-from tsabench_hub.dynamics.events.event import Scenario
+from tsabench_hub.dynamics.events.event import START, Scenario
 from tsabench_hub.dynamics.events.fault import Clear, Fault
 from tsabench_hub.dynamics.events.words import IS_NUMBER, FaultWords, contingency_of
 from tsabench_hub.grid.network import Grid
@@ -57,10 +57,14 @@ def given_contingencies(listed: Any, words: Mapping[str, Any], results: Collecti
     defaults = {word: words.get(word) for word in FaultWords.__annotations__}
     if contingency_of({**words, **dict.fromkeys(defaults)}) != Contingency():
         raise TsabenchError("Give either one fault and its trips, or a list of contingencies.")
-    placed = []
+    placed, unused = [], {word for word, value in defaults.items() if value is not None}
     for place, row in read_contingencies(listed, IS_NUMBER, results):
         with located(place):
-            placed.append((place, contingency_of(row, defaults)))
+            placed.append((place, case := contingency_of(row, defaults)))
+        if unused and case.has_fault:
+            unused &= row.keys()
+    for word in sorted(unused):
+        say(f"{word} = {defaults[word]} is not used, because no fault of the list lacks its own.")
     return placed
 
 
@@ -89,6 +93,7 @@ def make_request(
                 case = _with_clearing_time(case, scenario)
             _check_times(scenario, case.clear_s or 0.0, horizon_s)
             if searching and has_clearing(scenario):
+                _check_searchable(scenario)
                 _check_times(scenario, CAP_S, horizon_s)
             contingencies.append(case)
     cases = Cases.of(system, scenarios, [case.clear_s or 0.0 for case in contingencies])
@@ -113,7 +118,20 @@ def _with_clearing_time(case: Contingency, scenario: Scenario) -> Contingency:
             return replace(case, clear_s=min(timed))
     elif case.clear_s and not (case.events or any(isinstance(e, Fault) for e in scenario)):
         raise TsabenchError("A clearing time needs a fault bus or a faulted branch.")
+    elif case.clear_s and _never_cleared(scenario):
+        raise TsabenchError("clear_s does not end a fault of the events. Add Clear() to them.")
     return case
+
+
+def _never_cleared(scenario: Scenario) -> bool:
+    """Opening a faulted line also ends its fault."""
+    at_a_bus = any(isinstance(event, Fault) and event.branch is None for event in scenario)
+    return at_a_bus and not any(isinstance(event, Clear) for event in scenario)
+
+
+def _check_searchable(scenario: Scenario) -> None:
+    if not any(isinstance(event, Fault) and event.moment == START for event in scenario):
+        raise TsabenchError("A CCT counts from t = 0, so a fault must start then.")
 
 
 def _check_times(scenario: Scenario, clear_s: float, horizon_s: float) -> None:

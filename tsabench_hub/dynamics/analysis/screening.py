@@ -11,7 +11,12 @@ from tsabench_hub.dynamics.analysis.cct import find_clearing_times
 from tsabench_hub.dynamics.analysis.cct_search import bracket_s
 from tsabench_hub.dynamics.analysis.criteria import USUAL_CRITERIA, Criteria
 from tsabench_hub.dynamics.analysis.records import RESULT_COLUMNS, ClearingTime, Run, Screened
-from tsabench_hub.dynamics.analysis.request import Request, given_contingencies, make_request
+from tsabench_hub.dynamics.analysis.request import (
+    Request,
+    given_contingencies,
+    has_clearing,
+    make_request,
+)
 from tsabench_hub.dynamics.analysis.simulation import Contingencies, run_all, run_with_trajectories
 from tsabench_hub.dynamics.analysis.trajectory import whole_recording
 from tsabench_hub.dynamics.engine.batch import HORIZON_S
@@ -50,10 +55,16 @@ def screen(
 
         report.check_folder(Path(out), [grid.raw, grid.dyr, contingencies])
     listed = _every_contingency(grid) if contingencies is None else contingencies
-    placed = [
-        (place, replace(case, clear_s=clear_s) if case.has_fault and case.clear_s is None else case)
-        for place, case in given_contingencies(listed, words, RESULT_COLUMNS)
+    placed = given_contingencies(listed, words, RESULT_COLUMNS)
+    lacking = [
+        k
+        for k, (_, case) in enumerate(placed)
+        if case.clear_s is None and (case.has_fault or has_clearing(case.events))
     ]
+    for k in lacking:
+        placed[k] = placed[k][0], replace(placed[k][1], clear_s=clear_s)
+    if clear_s != CLEAR_S and not lacking:
+        say(f"The clearing time of {clear_s:g} s is not used, because no fault lacks its own.")
     request = make_request(grid, placed, horizon_s, searching=True)
     if out is not None:  # Plots that would be too large are refused before the search.
         whole_recording(request.cases.system, request.physics)

@@ -15,7 +15,7 @@ class IslandedError(TsabenchError):
 def dropped_buses(system: System, opened: frozenset[int], tripped: frozenset[int]) -> list[int]:
     """The buses outside the live island, which is the one with both a machine and load.
 
-    An infinite bus counts as both. If no island is live, the largest with a machine is kept.
+    An infinite bus counts as both. If all load is cut off, the machines' island is kept.
     """
     grid = system.grid
     running = [site for site in system.machines if site.generator not in tripped]
@@ -31,12 +31,13 @@ def dropped_buses(system: System, opened: frozenset[int], tripped: frozenset[int
     infinite = [site.bus for site in system.infinite_buses if site.generator not in tripped]
     live = powered & set(island[[*system.load_buses, *infinite]].tolist())
     kept = max(live or powered, key=np.bincount(island).__getitem__)
-    if len(live) > 1:
+    if len(several := live or powered) > 1:
         names = examples([grid.branch_names[k] for k in sorted(opened)], 6)
-        cut_off = grid.buses.number[np.isin(island, list(live - {kept}))].tolist()
+        cut_off = grid.buses.number[np.isin(island, list(several - {kept}))].tolist()
         raise IslandedError(
-            f"Opening {names} splits {grid.name}: it cuts off bus {examples(cut_off, 8)}, with "
-            "both generation and load. Islands are not simulated."
+            f"Opening {names} splits {grid.name}: it cuts off bus {examples(cut_off, 8)}, "
+            + ("with both generation and load. " if live else "and leaves no machine any load. ")
+            + "Islands are not simulated."
         )
     return np.flatnonzero(island != kept).tolist()
 

@@ -129,6 +129,13 @@ class System:
         return start_sites(self.grid, self.sites, self.pattern, self.row, flows, stabiliser_gain)
 
 
+def online_flag(system: System, signal: Hashable) -> tuple[str, str] | None:
+    """For a unit's signal, the row that says whether the unit is connected."""
+    if isinstance(signal, tuple) and signal[1] != "online" and (signal[0], "online") in system.row:
+        return signal[0], "online"
+    return None
+
+
 @functools.lru_cache(maxsize=8)
 def system_of(grid: Grid) -> System:
     """The grid's system, compiled once a process."""

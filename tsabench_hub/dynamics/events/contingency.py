@@ -63,8 +63,9 @@ class Contingency:
 
     @property
     def words(self) -> dict[str, Any]:
-        """Every field but `events`, as the columns of a contingency list."""
-        return {word: getattr(self, word) for word in WORDS}
+        """Its fields as the columns of a list. `events` are described, and cannot be read back."""
+        described = "+".join(map(str, self.events)) or None
+        return {word: getattr(self, word) for word in WORDS} | {"events": described}
 
     def __str__(self) -> str:
         place = f"at bus {self.fault_bus}"
@@ -81,7 +82,7 @@ class Contingency:
             f"load step {self.load_step}": self.load_step,
             f"voltage step {self.voltage_step}": self.voltage_step,
             f"power step {self.power_step}": self.power_step,
-            f"{len(self.events)} timed events": self.events,
+            ", ".join(map(str, self.events)): self.events,
         }
         return ", ".join(part for part, given in parts.items() if given) or "no disturbance"
 
@@ -92,7 +93,6 @@ class Contingency:
         events += self._clearing(find)
         if self.reclose_s:
             events += self._reclosing(self.reclose_s)
-        events += [TripUnit(u, bool(self.with_transformer)) for u in _each(self.trip_generator)]
         events += map(_load_step, _each(self.load_step))
         events += [_set_point_step(step, "voltage") for step in _each(self.voltage_step)]
         events += [_set_point_step(step, "power") for step in _each(self.power_step)]
@@ -126,7 +126,7 @@ class Contingency:
         return Clear(self.fault_bus, self.fault_branch, after_s=after_s)
 
     def _clearing(self, find: Equipment) -> list[Event]:
-        """If the breakers at the faulted bus fail, their branches and the fault wait for backup."""
+        """If the breakers at the faulted bus fail, what they hold and the fault wait for backup."""
         late_s = self.breaker_failure_s
         stuck = late_s and (first_bus(self.fault_branch) if self.fault_branch else self.fault_bus)
         events: list[Event] = [self._clear(late_s)] if self.has_fault else []
@@ -135,6 +135,10 @@ class Contingency:
                 events += [Open(branch, sum(ends) - int(stuck)), Open(branch, after_s=late_s)]
             else:
                 events.append(Open(branch))
+        for unit in _each(self.trip_generator):
+            bus = find.grid.buses.number[find.grid.generators.bus[find.generator(unit)]]
+            after_s = late_s if stuck == bus else None
+            events.append(TripUnit(unit, bool(self.with_transformer), after_s=after_s))
         return events + [Open(branch, after_s=late_s) for branch in _each(self.backup_trip)]
 
     def _reclosing(self, after_s: float) -> list[Event]:

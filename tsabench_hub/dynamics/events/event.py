@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -53,6 +53,11 @@ class Event(Extension, ABC):
         if both or not isinstance(offset_s, Real) or not 0 <= offset_s < math.inf:
             raise TsabenchError(f"{self}: give either at_s or after_s, in seconds from zero up.")
         return Moment(float(offset_s), self.at_s is None)
+
+    def __str__(self) -> str:
+        usual = {field.name: field.default for field in fields(self)}
+        given = (f"{k}={v!r}" for k, v in vars(self).items() if k not in usual or v != usual[k])
+        return f"{type(self).__name__}({', '.join(given)})"
 
     # Equal scenarios share their results, so even a subclass that is no dataclass must differ
     # in every attribute.

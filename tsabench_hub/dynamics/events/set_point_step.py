@@ -25,7 +25,9 @@ class SetPointStep(Event):
         check_number(self.change_pu, f"A step of the {self.quantity} set-point, in pu,", -1, 1)
 
     def apply(self, conditions: Conditions) -> None:
-        site = conditions.find.units[conditions.find.generator(str(self.unit))]
+        site = conditions.find.units[generator := conditions.find.generator(str(self.unit))]
+        if generator in conditions.tripped:
+            raise TsabenchError(f"Generator {site.name} has tripped, so a step has no effect.")
         if not (signal := site.set_point(self.quantity)):
             raise TsabenchError(f"Generator {site.name} has no {self.quantity} set-point.")
         conditions.signal_steps[site.name, signal] += self.change_pu

@@ -9,6 +9,8 @@ from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.dynamics.engine.tracer import Trace, Value
 from tsabench_hub.support.arrays import Array, Floats, Ints
 
+CUT_OFF_SQUARE = 100.0
+
 
 @dataclass(frozen=True, eq=False)
 class Readings:
@@ -57,4 +59,4 @@ class Monitor(ABC):
 def squared_voltage(memory: Any, bus: int) -> Value:
     """Of the magnitude. A bus that is cut off gets a value that no minimum will pick."""
     real, imaginary = memory["v_re", bus], memory["v_im", bus]
-    return real * real + imaginary * imaginary + 100 * memory["dropped", bus]
+    return real * real + imaginary * imaginary + CUT_OFF_SQUARE * memory["dropped", bus]

@@ -57,6 +57,7 @@ def _judge(memory: Trace, limit_rad: float) -> None:
     spread = memory["leading"] - memory["lagging"]
     # Half a turn within one step is a numerical blow-up, and must not pass for instability.
     jumped = (np.abs(spread - memory["spread"]) > math.pi) & (memory["switched"] < 0.5)
+    jumped = jumped & (memory["stop"] < 0.5)  # A run that only fills its frames may race away.
     memory["excess"] = np.where(jumped, 1.0, memory["excess"])
     memory["stop"] = np.where(spread > limit_rad, 1.0, memory["stop"])
     memory["largest spread"] = np.maximum(memory["largest spread"], spread)

@@ -8,7 +8,12 @@ import numpy as np
 
 from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.dynamics.engine.tracer import Trace, assign, each
-from tsabench_hub.dynamics.monitors.monitor import Monitor, Readings, squared_voltage
+from tsabench_hub.dynamics.monitors.monitor import (
+    CUT_OFF_SQUARE,
+    Monitor,
+    Readings,
+    squared_voltage,
+)
 from tsabench_hub.support.arrays import Array
 
 RECOVERY_SHARE = 0.8
@@ -77,6 +82,7 @@ def _follow(memory: Trace, was_low: str) -> None:
     memory["recovery time"] = np.where(afresh, memory["since_clearing"], memory["recovery time"])
     memory["lowest since"] = np.where(afresh, lowest, np.minimum(memory["lowest since"], lowest))
     low = (memory["least headroom"] < 0) | (memory["since_clearing"] < 0)
+    low = low | (lowest >= CUT_OFF_SQUARE)  # No load at all is supplied.
     memory[was_low] = np.where(low, 1.0, 0.0)
     first = (memory["unsolved"] > 0.5) & (memory["collapse time"] < 0)
     memory["collapse time"] = np.where(first, memory["time"], memory["collapse time"])

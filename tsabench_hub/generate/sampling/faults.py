@@ -74,10 +74,11 @@ class FaultDraws:
             and line not in barred
             and not self._would_split(frozenset([outage, line]))
         )
+        kind = list(faults.types)[weighted(faults.types.values(), randoms, "type")]
         words: dict[str, Any] = {
             "clear_s": randoms("clearing time").uniform(*faults.clearing_time_s),
-            "fault_x_pu": faults.reactance_pu,
-            "fault_type": list(faults.types)[weighted(faults.types.values(), randoms, "type")],
+            "fault_type": kind,
+            "fault_x_pu": faults.reactance_of(kind),
             "z0_ratio": faults.z0_ratio,
         }
         if line not in barred and happens(faults.along_line_probability, randoms, "along line"):

@@ -66,7 +66,7 @@ def _faults(faults: Faults) -> str:
     if faults.buses:
         place += f" at one of the {len(faults.buses)} buses that the recipe lists"
     sentences = [
-        f"{_mix(types)}, through {faults.reactance_pu:g} pu, {place}, cleared after "
+        f"{_mix(types)}, through {_reactances(faults)}, {place}, cleared after "
         f"{span(faults.clearing_time_s)} s.",
         faults.along_line_probability
         and f"With probability {faults.along_line_probability:g} the fault is on the line instead, "
@@ -132,3 +132,10 @@ def _mix(weights: Mapping[str, float]) -> str:
 
 def _joined(pieces: list[Any], separator: str) -> str:
     return separator.join(filter(None, pieces))
+
+
+def _reactances(faults: Faults) -> str:
+    used = {faults.reactance_of(kind) for kind, weight in faults.types.items() if weight}
+    if len(used) == 1:
+        return f"{used.pop():g} pu"
+    return f"{faults.reactance_pu:g} pu, or {faults.unbalanced_reactance_pu:g} pu if unbalanced"
