@@ -186,3 +186,10 @@ def test_a_trip_that_splits_the_grid_is_refused():
         TsabenchError, match="16-19-1 splits ieee39: it cuts off bus 19, 20, 33, 34"
     ):
         simulate("ieee39", fault_bus=16, clear_s=0.1, trip="19-16")
+
+
+def test_a_cct_is_the_same_alone_and_in_a_full_batch():
+    cases, physics = random_faults(system_of(load_grid("wscc9")), 40), Physics(1 / 60, 3)
+    together, _ = search_cct(cases, physics)
+    for count in (1, 2, 5):
+        assert search_cct(cases[:count], physics)[0].tolist() == together[:count].tolist()

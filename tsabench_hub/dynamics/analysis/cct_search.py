@@ -48,13 +48,20 @@ def search_cct(cases: Cases, physics: Physics, workers: int = 1) -> tuple[Floats
         position += len(times)
 
     low, high = scan[np.maximum(lost_at - 1, 0)], scan[lost_at]
-    for _ in range(_bisections(cycle_s)):
-        which = np.flatnonzero((status == UNSTABLE) & (lost_at > 0))
-        middle = (low[which] + high[which]) / 2
-        found = outcome(which, middle)
-        low[which] = np.where(found == STABLE, middle, low[which])
-        high[which] = np.where(found == STABLE, high[which], middle)
-        status[which] = np.where(found == STABLE, UNSTABLE, found)
+    remaining = _bisections(cycle_s)
+    while remaining and len(which := np.flatnonzero((status == UNSTABLE) & (lost_at > 0))):
+        # Idle lanes try every time that the next few halvings could ask for.
+        depth = min(remaining, max(1, (LANES * workers // len(which) + 1).bit_length() - 1))
+        times = _halved(np.stack([low[which], high[which]], axis=1), depth)
+        inner = times[:, 1:-1]
+        found = outcome(which.repeat(inner.shape[1]), inner.ravel()).reshape(inner.shape)
+        case, left = np.arange(len(which)), np.zeros(len(which), np.int64)
+        for half in 2 ** np.arange(depth)[::-1]:
+            middle = found[case, left + half - 1]
+            left += half * (middle == STABLE)
+            status[which] = np.where(np.isin(middle, (STABLE, UNSTABLE)), status[which], middle)
+        low[which], high[which] = times[case, left], times[case, left + 1]
+        remaining -= depth
 
     kinds = [status == FAILED, status == ISLANDED, status == STABLE, lost_at == 0]
     return (
@@ -67,6 +74,15 @@ def bracket_s(cct_s: float, frequency_hz: float) -> tuple[float, float]:
     """The last stable and the first unstable clearing time that the search tried."""
     half_s = 0.5 ** (_bisections(1 / frequency_hz) + 1) / frequency_hz if cct_s else 0.0
     return cct_s - half_s, cct_s + half_s
+
+
+def _halved(times: Floats, depth: int) -> Floats:
+    """Each row of times with the midpoint between every two, `depth` times over."""
+    for _ in range(depth):
+        times = np.insert(
+            times, np.arange(1, times.shape[1]), (times[:, :-1] + times[:, 1:]) / 2, 1
+        )
+    return times
 
 
 def _bisections(cycle_s: float) -> int:
