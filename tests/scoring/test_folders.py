@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from support import ROOT, SPARE, cli, cli_error, cli_json, rows_of, write_recipe
 
 import tsabench_hub as tsa
+from tsabench_hub.scoring.results.folders import result_meant
 
 
 @pytest.fixture(autouse=True)
@@ -166,3 +167,12 @@ def test_train_never_writes_over_its_baseline_and_baselines_takes_only_ours():
     )
     assert Path("mlp.py").read_text() == code
     assert "Unknown baseline 'mlp.py'" in cli_error("baselines", "mlp.py", "--dataset", "tiny")
+
+
+def test_a_missing_result_of_an_earlier_major_version_leads_to_the_current_one(tmp_path):
+    old, new = (tmp_path / f"tsa-smib--v{major}--state--mine.json" for major in (1, 2))
+    assert result_meant(old) == old
+    new.touch()
+    assert result_meant(old) == new
+    old.touch()
+    assert result_meant(old) == old

@@ -76,8 +76,9 @@ def submit(file: Path, as_json: bool, **entry: Any) -> None:
 def check(files: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Score results again, and fail if a score differs."""
     from tsabench_hub.scoring.results.check import check_result
+    from tsabench_hub.scoring.results.folders import result_meant
 
-    problems = []
+    files, problems = tuple(map(result_meant, files)), []
     for path in files:
         try:
             check_result(path, **options)

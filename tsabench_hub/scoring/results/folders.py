@@ -3,6 +3,7 @@
 from importlib import resources
 from pathlib import Path
 
+from tsabench_hub.registry.catalogue import catalogue, find_entry
 from tsabench_hub.registry.release.references import reference_manifest
 from tsabench_hub.scoring.results.ranks import check_entries
 from tsabench_hub.scoring.results.result import Entrant, Result
@@ -11,6 +12,22 @@ from tsabench_hub.support.files import PathLike
 from tsabench_hub.support.progress import say
 
 LOCAL = Path("leaderboard")
+
+
+def result_meant(path: Path) -> Path:
+    """`path`, or if there is no such file, the same entry's on the catalogue's current version.
+
+    A script that submits to a dataset by its name goes on working when the major version rises.
+    """
+    dataset, _, rest = path.name.partition("--v")
+    if path.exists() or dataset not in catalogue():
+        return path
+    major = find_entry(dataset, None).version.partition(".")[0]
+    current = path.with_name(f"{dataset}--v{major}--{rest.partition('--')[2]}")
+    if not current.is_file():
+        return path
+    say(f"There is no {path}. Taking {current.name}, which is on the current version.")
+    return current
 
 
 def results_folders(folder: PathLike | None = None) -> list[Path]:
