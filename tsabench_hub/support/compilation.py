@@ -1,8 +1,6 @@
 """Numba compilation with a disk cache that notices every edit and survives damage."""
 
-import functools
 import hashlib
-import inspect
 import pickle
 import sys
 from collections.abc import Callable
@@ -16,15 +14,14 @@ from numba.core.compiler import CompileResult
 
 from tsabench_hub.support.cache import read_cached, write_cached
 from tsabench_hub.support.files import cache_root
-from tsabench_hub.support.sources import source_hash
+from tsabench_hub.support.sources import package_hash
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-@functools.cache
-def cache_folder(file: Path) -> Path:
-    """Where a module's machine code is kept. An edit to it, or to its imports, gives a new one."""
-    return cache_root() / f"{file.stem}-{source_hash(file)[:16]}"
+def cache_folder() -> Path:
+    """Where machine code is kept. An edit to any file of the package gives a new folder."""
+    return cache_root() / f"compiled-{package_hash()[:16]}"
 
 
 class _CheckedCache(NullCache):
@@ -38,9 +35,10 @@ class _CheckedCache(NullCache):
         self._function = function
 
     def _path(self, arguments: Any, codegen: Any) -> Path:
-        key = repr((arguments, codegen.magic_tuple(), numba.__version__, sys.version))
+        versions = numba.__version__, sys.version
+        key = repr((self._function.__module__, arguments, codegen.magic_tuple(), versions))
         name = f"{self._function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.nbc"
-        return cache_folder(Path(inspect.getfile(self._function))) / name
+        return cache_folder() / name
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()

@@ -8,7 +8,6 @@ mix, so a scenario's result does not depend on its lane or its neighbours.
 import hashlib
 import itertools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
@@ -74,7 +73,7 @@ class MachineCode:
         for kernel in loops.values():
             key.update(repr([(loop.operations, len(loop.offsets)) for loop in kernel]).encode())
             key.update(b"".join(table.tobytes() for _, *tables in kernel for table in tables))
-        path = cache_folder(Path(__file__)) / f"{key.hexdigest()}.o"
+        path = cache_folder() / f"{key.hexdigest()}.o"
         if (code := read_cached(path)) is None:
             code = target.emit_object(
                 llvm.parse_assembly(str(_emit_module(loops, "+avx512f" in cpu[1])))
