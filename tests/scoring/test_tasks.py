@@ -55,7 +55,7 @@ def forget(monkeypatch, tmp_path, tiny):
 def test_an_outside_task_is_scored_checked_ranked_and_shown_without_its_class(tiny, truth, forget):
     tsa.register(Load)
     train = rows_of(tiny, "train")
-    for name, alpha in (("good", 1e-3), ("poor", 1e9)):
+    for name, alpha in (("good", 0.1), ("poor", 1e9)):
         model = Ridge(alpha).fit(np.stack(train["x"]), train["total_load_mw"])
         tsa.export_onnx(model, f"{name}.onnx", np.stack(train["x"]), output="load_mw")
         path = tsa.submit(f"{name}.onnx", "tiny", name=name, authors="A lab")
