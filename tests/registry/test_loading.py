@@ -114,7 +114,11 @@ def test_a_formatted_stream_converts_batches_and_resumes_at_its_row(old, monkeyp
         assert list(row) == list(wanted)
         for key, value in row.items():
             assert type(value).__module__ == type(wanted[key]).__module__
-            np.testing.assert_array_equal(np.asarray(value), np.asarray(wanted[key]), strict=True)
+            ours, theirs = np.asarray(value), np.asarray(wanted[key])
+            if kind == "numpy" and stream.features[key] == datasets.Value("float64"):
+                assert ours.dtype == np.float64  # Older releases of datasets round it to float32.
+                ours = ours.astype(theirs.dtype)
+            np.testing.assert_array_equal(ours, theirs, strict=True)
 
 
 @pytest.mark.parametrize("state", ["damaged", "missing"])
