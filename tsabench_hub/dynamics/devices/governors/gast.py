@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import lag, limit, limited_lag
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.governors.governor import Governor
+from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 
 
 @dataclass(frozen=True)
-class GAST(Model):
+class GAST(Governor):
     """Gas turbine: droop, a limited fuel valve and an exhaust temperature limit."""
 
     r: float = parameter("pu", "Permanent droop", positive=True)
@@ -23,9 +24,6 @@ class GAST(Model):
     v_min: float = parameter("pu", "Lower limit of the valve")
     d_turbine: float = parameter("pu", "Turbine damping")
 
-    role = Role.GOVERNOR
-    needs = ("speed", "p_mech")
-    drives = ("p_mech",)
     checked_against = "PSS/E traces"
 
     @property

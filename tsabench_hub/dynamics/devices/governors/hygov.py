@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import clip, lag, limited_state, set_limited_rate
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.governors.governor import Governor
+from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 
 _SHUT = 1e-4
@@ -14,7 +15,7 @@ _FASTEST_PER_S = 60
 
 
 @dataclass(frozen=True)
-class HYGOV(Model):
+class HYGOV(Governor):
     """Hydro turbine: temporary droop, a limited gate and an inelastic water column."""
 
     r: float = parameter("pu", "Permanent droop")
@@ -30,9 +31,6 @@ class HYGOV(Model):
     d_turbine: float = parameter("pu", "Turbine damping")
     q_no_load: float = parameter("pu", "Water flow at no load")
 
-    role = Role.GOVERNOR
-    needs = ("speed", "p_mech")
-    drives = ("p_mech",)
     checked_against = "PSS/E traces"
 
     @property

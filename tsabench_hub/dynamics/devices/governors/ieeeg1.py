@@ -9,13 +9,14 @@ from tsabench_hub.dynamics.devices.blocks import (
     limited_state,
     set_limited_rate,
 )
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.governors.governor import Governor
+from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.support.errors import TsabenchError
 
 
 @dataclass(frozen=True)
-class IEEEG1(Model):
+class IEEEG1(Governor):
     """Steam turbine with four stages, on one shaft."""
 
     second_bus: int = parameter("bus", "Bus of a low-pressure machine, which must be 0")
@@ -41,9 +42,6 @@ class IEEEG1(Model):
     k7: float = parameter("pu", "Share of the power from stage 4")
     k8: float = parameter("pu", "Low-pressure share of stage 4, not used")
 
-    role = Role.GOVERNOR
-    needs = ("speed", "p_mech")
-    drives = ("p_mech",)
     checked_against = "OpenIPSL trace; ANDES; its transfer function"
 
     @property

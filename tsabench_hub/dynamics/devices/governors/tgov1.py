@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.blocks import lead_lag, limited_lag
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.governors.governor import Governor
+from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 
 
 @dataclass(frozen=True)
-class TGOV1(Model):
+class TGOV1(Governor):
     """Steam governor: droop, a limited valve and a reheater."""
 
     r: float = parameter("pu", "Permanent droop", positive=True)
@@ -19,9 +20,6 @@ class TGOV1(Model):
     t3_s: float = parameter("s", "Reheater lag")
     dt: float = parameter("pu", "Turbine damping")
 
-    role = Role.GOVERNOR
-    needs = ("speed", "p_mech")
-    drives = ("p_mech",)
     checked_against = "PSS/E trace; its transfer function"
 
     @property

@@ -1,0 +1,14 @@
+"""What all turbines and governors share: their place in a unit."""
+
+from dataclasses import dataclass
+
+from tsabench_hub.dynamics.devices.model import Model, Role
+
+
+@dataclass(frozen=True)
+class Governor(Model):
+    """A model that sets `p_mech` from the machine's speed."""
+
+    role = Role.GOVERNOR
+    needs = ("speed", "p_mech")
+    drives = ("p_mech",)
