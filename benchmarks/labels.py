@@ -11,7 +11,8 @@ from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.system import system_of
 from tsabench_hub.dynamics.events.conditions import Equipment
-from tsabench_hub.generate.recipe import Faults, Split
+from tsabench_hub.generate.event_tables import Faults
+from tsabench_hub.generate.recipe import Split
 from tsabench_hub.generate.rows import RowMaker
 from tsabench_hub.generate.sampling.faults import NONE, FaultDraws
 from tsabench_hub.generate.sampling.sampler import Tally

@@ -2,7 +2,8 @@ import pytest
 from support import changed_grid, cli_error, cli_json, write_recipe
 
 import tsabench_hub as tsa
-from tsabench_hub.generate.recipe import GridSource, read_recipe
+from tsabench_hub.generate.grid_tables import GridSource
+from tsabench_hub.generate.recipe import read_recipe
 from tsabench_hub.grid.powerflow import solve_power_flow
 
 STABILISER = "STAB1 20 10 2.5 0.02 0.56 5.4 0.1"

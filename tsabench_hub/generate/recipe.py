@@ -1,99 +1,29 @@
 """A dataset's recipe: every choice that its rows depend on."""
 
-import json
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
+from tsabench_hub.generate.event_tables import EventTable, Faults
+from tsabench_hub.generate.grid_tables import GridSource, Part
 from tsabench_hub.generate.inputs.input import Input
 from tsabench_hub.generate.observer import SMALL_SIGNAL, STATES, TRANSIENT
 from tsabench_hub.generate.options import Options
-from tsabench_hub.generate.schema import VMD_SUFFIX
+from tsabench_hub.generate.ranges import Factors, Range, Share, Shifts
+from tsabench_hub.generate.schema import NAME_PATTERN, VMD_SUFFIX
 from tsabench_hub.support.errors import TsabenchError, suggestion
-from tsabench_hub.support.validation import Sha256, parse_file, validate
+from tsabench_hub.support.validation import parse_file, validate
 
 _LIMIT_MB = 1
-NAME_PATTERN = r"^[a-z0-9]([a-z0-9_-]{0,62}[a-z0-9])?$"
 VERSION_PATTERN = r"^(0|[1-9]\d{0,5})\.(0|[1-9]\d{0,5})\.(0|[1-9]\d{0,5})$"
 MOST_ROWS = 10_000_000
+_Text = Annotated[str, Field(max_length=5000)]
 
 
 class RecipeError(TsabenchError):
     """A recipe that turns out, as it runs, to give no dataset."""
-
-
-def _rising(ends: tuple[float, float]) -> tuple[float, float]:
-    if ends[0] > ends[1]:
-        raise ValueError("give the lower end first")
-    return ends
-
-
-def _one_if_equal(shares: float | tuple[float, float]) -> float | tuple[float, float]:
-    return shares[0] if isinstance(shares, tuple) and shares[0] == shares[1] else shares
-
-
-_Share = Annotated[float, Field(ge=0, le=1)]
-_LoadShares = Annotated[_Share | tuple[_Share, _Share], AfterValidator(_one_if_equal)]
-_Factor = Annotated[float, Field(ge=0, le=100)]
-_Shift = Annotated[float, Field(ge=-0.2, le=0.2)]
-_Range = Annotated[tuple[float, float], AfterValidator(_rising)]
-_Factors = Annotated[tuple[_Factor, _Factor], AfterValidator(_rising)]
-_Text = Annotated[str, Field(max_length=5000)]
-_Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,63}$")]
-_Weight = Annotated[float, Field(ge=0, le=1e9)]
-_Shares = Annotated[tuple[_Share, _Share], AfterValidator(_rising)]
-_Delay = Annotated[float, Field(ge=0.001, le=600)]
-_Delays = Annotated[tuple[_Delay, _Delay], AfterValidator(_rising)]
-_FAULT_TYPES = ("3PH", "LLG", "LL", "SLG")
-
-
-class Download(Options):
-    """Where a grid's files are fetched from: `url` is the folder that holds them."""
-
-    url: str = Field(pattern=r"^https?://\S+/$")
-    raw_sha256: Sha256
-    dyr_sha256: Sha256
-
-
-class GridSource(Options):
-    """A built-in grid, or raw and dyr files relative to the recipe, and how they are modelled."""
-
-    name: str | None = None
-    raw: str | None = None
-    dyr: str | None = None
-    download: Download | None = None
-    constant_current: _LoadShares = 0.0
-    constant_power: _LoadShares = 0.0
-    omit: tuple[str, ...] = ()
-    as_load: tuple[str, ...] = ()
-    stabiliser: str | None = None
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if bool(self.name) == bool(self.raw) or (self.raw and not self.dyr):
-            raise ValueError("give either a built-in grid's name, or raw and dyr")
-        if self.download and not self.raw:
-            raise ValueError("download needs the names of raw and dyr")
-        return self
-
-    @property
-    def modelling(self) -> dict[str, Any]:
-        """The options of `load_grid`."""
-        return self.model_dump(exclude={"name", "raw", "dyr", "download"})
-
-    @property
-    def beside_recipe(self) -> bool:
-        """Whether a file can be found only by way of the recipe's own folder."""
-        return bool(self.dyr) and not self.download
-
-
-class Part(Options):
-    """One of several grids."""
-
-    name: str = Field(pattern=NAME_PATTERN)
-    grid: GridSource
 
 
 class CriteriaLimits(Options):
@@ -115,13 +45,13 @@ class OperatingPoints(Options):
     """Ranges that are drawn uniformly. Factors multiply the grid's stored values."""
 
     rows_each: int = Field(4, ge=1, le=256)
-    total_load: _Factors = (0.8, 1.1)
-    bus_load: _Factors = (0.9, 1.1)
-    dispatch: _Factors = (0.85, 1.15)
-    voltage_shift_pu: Annotated[tuple[_Shift, _Shift], AfterValidator(_rising)] = (-0.02, 0.02)
-    stabiliser_gain: _Factors | None = None
+    total_load: Factors = (0.8, 1.1)
+    bus_load: Factors = (0.9, 1.1)
+    dispatch: Factors = (0.85, 1.15)
+    voltage_shift_pu: Shifts = (-0.02, 0.02)
+    stabiliser_gain: Factors | None = None
     exporting_buses: tuple[int, ...] = ()
-    tie_flow_mw: _Range | None = None
+    tie_flow_mw: Range | None = None
 
     @model_validator(mode="after")
     def _tie_has_an_area(self) -> Self:
@@ -132,123 +62,18 @@ class OperatingPoints(Options):
         return self
 
 
-class BreakerFailure(Options):
-    """The breakers at the faulted bus stay closed until backup protection acts."""
-
-    probability: _Share = 1.0
-    delay_s: _Delays = (0.1, 0.167)
-    backup_trip: bool = False
-    """Whether that also opens another line at the bus."""
-
-
-class Reclosing(Options):
-    """The opened lines close again. If the fault is still there, they then open for good."""
-
-    probability: _Share = 1.0
-    delay_s: _Delays = (0.3, 0.6)
-    onto_fault_probability: _Share = 0.0
-    fault_s: _Delays = (0.05, 0.1)
-
-
-class Faults(Options):
-    """A fault at one end of a line or along it. The line may be opened at clearing."""
-
-    clearing_time_s: _Shares = (0.05, 0.5)
-    reactance_pu: float = Field(0.001, ge=1e-9)
-    """Of a three-phase fault."""
-    unbalanced_reactance_pu: float = Field(0.0, ge=0)
-    trip_probability: _Share = 0.8
-    buses: tuple[int, ...] = ()
-    """Where faults happen. By default, at every end of a line."""
-    held_out_buses: tuple[int, ...] = ()
-    probability: _Share = 1.0
-    """That a row has a fault at all."""
-    along_line_probability: _Share = 0.0
-    position: _Shares = (0.0, 1.0)
-    types: dict[str, _Weight] = Field(default_factory=lambda: {"3PH": 1.0})
-    z0_ratio: float = Field(1.0, ge=0.01, le=1e6)
-    further_trips: tuple[_Weight, ...] = Field((1.0,), max_length=10)
-    """The weights of opening 0, 1, 2 and so on more lines with the faulted one."""
-    breaker_failure: BreakerFailure | None = None
-    reclosing: Reclosing | None = None
-
-    @field_validator("types")
-    @classmethod
-    def _in_one_order(cls, types: dict[str, float]) -> dict[str, float]:
-        for name in set(types) - set(_FAULT_TYPES):
-            raise ValueError(f"'{name[:20]}' is none of {', '.join(_FAULT_TYPES)}")
-        return {name: types[name] for name in _FAULT_TYPES if name in types}
-
-    @model_validator(mode="after")
-    def _can_be_drawn(self) -> Self:
-        if not (any(self.types.values()) and any(self.further_trips)):
-            raise ValueError("types and further_trips each need a weight above zero")
-        failure, reclosing = self.breaker_failure, self.reclosing
-        if failure and reclosing and reclosing.delay_s[0] <= failure.delay_s[1]:
-            raise ValueError("reclosing.delay_s must be longer than breaker_failure.delay_s")
-        if not self.trip_probability and (reclosing or any(self.further_trips[1:])):
-            raise ValueError("reclosing and further_trips need a trip_probability above zero")
-        return self
-
-    @property
-    def protection_s(self) -> float:
-        """How long after the main clearing protection may still act."""
-        failure, again = self.breaker_failure, self.reclosing
-        if again:
-            return again.delay_s[1] + (again.fault_s[1] if again.onto_fault_probability else 0)
-        return failure.delay_s[1] if failure else 0.0
-
-    def reactance_of(self, fault_type: str) -> float:
-        return self.reactance_pu if fault_type == "3PH" else self.unbalanced_reactance_pu
-
-
-class Parameter(Options):
-    """An event's parameter: fixed, drawn from a range, or chosen from a list or the grid."""
-
-    value: Any = None
-    range: _Range | None = None
-    choose: Any = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _is_fixed_unless_a_table(cls, given: Any) -> Any:
-        return given if isinstance(given, dict) else {"value": given}
-
-    @model_validator(mode="after")
-    def _has_one_form(self) -> Self:
-        if sum(each is not None for each in (self.value, self.range, self.choose)) != 1:
-            raise ValueError("give a value, or a table with either range or choose")
-        if self.choose is not None and not (self.choose and isinstance(self.choose, str | list)):
-            raise ValueError("choose takes a list of values, or a kind of equipment")
-        try:
-            json.dumps([self.value, self.choose], allow_nan=False)
-        except (TypeError, ValueError):
-            raise ValueError("a value must be a finite number, text, or a list of those") from None
-        return self
-
-
-class EventTable(Options):
-    """An event that rows may have, by the name of its class."""
-
-    name: _Name
-    parameters: dict[str, Parameter] = Field(default_factory=dict)
-    probability_with_fault: _Share = 1.0
-    weight_without_fault: _Weight = 1.0
-    """A row with no fault has one of the events, drawn by these weights."""
-
-
 class States(Options):
     """For one machine against an infinite bus: starting states, in place of faults."""
 
-    angle_rad: _Range
-    speed_deviation_pu: Annotated[tuple[_Shift, _Shift], AfterValidator(_rising)]
+    angle_rad: Range
+    speed_deviation_pu: Shifts
 
 
 class SmallSignal(Options):
     """The labelling rule of an SSSA dataset."""
 
-    band_hz: _Factors = (0.1, 1.0)
-    damping_limit: _Share = 0.05
+    band_hz: Factors = (0.1, 1.0)
+    damping_limit: Share = 0.05
     critical_hz: float = Field(0.6, gt=0)
     """Where `label_prony` looks for its mode."""
 
@@ -298,8 +123,8 @@ class Split(Options):
     around_cct: AroundCct | None = None
     held_out_faults: bool = False
     outage: bool = False
-    total_load: _Factors | None = None
-    tie_flow_mw: _Range | None = None
+    total_load: Factors | None = None
+    tie_flow_mw: Range | None = None
     vector_error: float = Field(0.0, ge=0, le=0.5)
     parts: tuple[str, ...] = ()
     """The parts that it draws from. By default, all."""

@@ -11,6 +11,7 @@ CLASSES = ("stable", "unstable")
 TOLERANCE = 1e-4
 POSITION = ":position"
 """Before a build is split by config, the column with each row's position in its split."""
+NAME_PATTERN = r"^[a-z0-9]([a-z0-9_-]{0,62}[a-z0-9])?$"
 VMD_SUFFIX = "_vmd"
 _MOST_AXES = 5
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import quote
 
-from tsabench_hub.generate.recipe import GridSource
+from tsabench_hub.generate.grid_tables import GridSource
 from tsabench_hub.grid.load import built_in_grids, load_grid
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.errors import TsabenchError, located, unknown

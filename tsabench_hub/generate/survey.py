@@ -16,7 +16,9 @@ from tsabench_hub.dynamics.engine.system import System, system_of
 from tsabench_hub.dynamics.events.conditions import Equipment
 from tsabench_hub.dynamics.events.fault import Clear, Fault
 from tsabench_hub.generate.bench import Bench
-from tsabench_hub.generate.recipe import Faults, GridSource, OperatingPoints, Recipe, Split
+from tsabench_hub.generate.event_tables import Faults
+from tsabench_hub.generate.grid_tables import GridSource
+from tsabench_hub.generate.recipe import OperatingPoints, Recipe, Split
 from tsabench_hub.generate.sampling.faults import NONE, FaultDraws
 from tsabench_hub.generate.sampling.sampler import Tally
 from tsabench_hub.generate.sampling.scenarios import Points, ScenarioSampler

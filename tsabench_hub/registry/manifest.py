@@ -10,8 +10,9 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, computed_field, model_validator
 
 from tsabench_hub.generate import generator
-from tsabench_hub.generate.recipe import NAME_PATTERN, VERSION_PATTERN, GridSource
-from tsabench_hub.generate.schema import Column
+from tsabench_hub.generate.grid_tables import GridSource
+from tsabench_hub.generate.recipe import VERSION_PATTERN
+from tsabench_hub.generate.schema import NAME_PATTERN, Column
 from tsabench_hub.learning.tensors import SOLE_INPUT, Shape
 from tsabench_hub.registry.format_one import with_descriptions
 from tsabench_hub.support.files import write_text

@@ -11,8 +11,9 @@ from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.dynamics.events.conditions import Conditions, Equipment, LinePoint
 from tsabench_hub.dynamics.events.contingency import Contingency
 from tsabench_hub.dynamics.events.event import Event, Scenario
+from tsabench_hub.generate.event_tables import EventTable, Parameter
 from tsabench_hub.generate.members import event_classes
-from tsabench_hub.generate.recipe import EventTable, Parameter, Recipe, Split
+from tsabench_hub.generate.recipe import Recipe, Split
 from tsabench_hub.generate.sampling.faults import FaultDraws, happens, weighted
 from tsabench_hub.generate.sampling.streams import Randoms
 from tsabench_hub.grid.powerflow import PowerFlow

@@ -9,7 +9,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
 from tsabench_hub.dynamics.events.contingency import Contingency
-from tsabench_hub.generate.recipe import Faults, RecipeError, Split
+from tsabench_hub.generate.event_tables import Faults
+from tsabench_hub.generate.recipe import RecipeError, Split
 from tsabench_hub.generate.sampling.streams import Randoms
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.arrays import Bools, Floats

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tsabench_hub.generate.recipe import EventTable, Faults, Parameter, Recipe, Split
+from tsabench_hub.generate.event_tables import EventTable, Faults, Parameter
+from tsabench_hub.generate.recipe import Recipe, Split
 from tsabench_hub.support.markup import markdown_text
 
 _TYPE_NAMES = {

@@ -15,7 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from tsabench_hub.generate.recipe import NAME_PATTERN, VERSION_PATTERN
+from tsabench_hub.generate.recipe import VERSION_PATTERN
+from tsabench_hub.generate.schema import NAME_PATTERN
 from tsabench_hub.registry.manifest import Manifest
 from tsabench_hub.scoring.bootstrap import DRAWS, interval
 from tsabench_hub.scoring.metrics import MetricValues, Wording

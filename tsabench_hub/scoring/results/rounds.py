@@ -7,8 +7,7 @@ from typing import ClassVar
 import pyarrow as pa
 from pydantic import Field
 
-from tsabench_hub.generate.recipe import NAME_PATTERN
-from tsabench_hub.generate.schema import input_column
+from tsabench_hub.generate.schema import NAME_PATTERN, input_column
 from tsabench_hub.registry.catalogue import recipe_path
 from tsabench_hub.registry.locator import Version, locate
 from tsabench_hub.registry.release.references import board_digest
