@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from tsabench_hub.grid.network import Grid, Shares
+from tsabench_hub.grid.modelling import Shares
+from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import as_solved
 from tsabench_hub.grid.psse.dyr import read_dyr
 from tsabench_hub.grid.psse.raw import read_raw

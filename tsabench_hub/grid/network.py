@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from tsabench_hub.grid.modelling import Modelling
 from tsabench_hub.support.arrays import Bools, Complexes, Floats, Ints
 from tsabench_hub.support.errors import TsabenchError, suggestion
 
@@ -98,37 +99,6 @@ class DynamicRecord:
     @property
     def unit(self) -> str:
         return f"{self.bus}:{self.unit_id}"
-
-
-@dataclass(frozen=True)
-class Shares:
-    """Fractions of a load's active and reactive power. It is false if both are zero."""
-
-    p: float = 0.0
-    q: float = 0.0
-
-    def __bool__(self) -> bool:
-        return bool(self.p or self.q)
-
-    @property
-    def as_option(self) -> float | tuple[float, float]:
-        """As a user writes it: one number if the two are equal."""
-        return self.p if self.p == self.q else (self.p, self.q)
-
-
-@dataclass(frozen=True)
-class Modelling:
-    """What the user has chosen about the dynamics, beyond the dyr file."""
-
-    constant_current: Shares = Shares()
-    constant_power: Shares = Shares()
-    """Shares of each load. The rest is constant impedance."""
-    omit: tuple[str, ...] = ()
-    """Controllers to leave out, as MODEL or as BUS:ID MODEL."""
-    as_load: tuple[str, ...] = ()
-    """Generators to treat as negative load: by MODEL, by BUS:ID, or NONE for those without one."""
-    stabiliser: str | None = None
-    """A model and its parameters, added to each machine with an exciter and no stabiliser."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 
 from tsabench_hub.dynamics.devices.model import Source, Unit
 from tsabench_hub.dynamics.engine.tracer import Value
-from tsabench_hub.grid.network import Shares
+from tsabench_hub.grid.modelling import Shares
 from tsabench_hub.support.arrays import Floats
 
 # Below these voltages, PSS/E's curves take a load's power and its current to zero. The constants
