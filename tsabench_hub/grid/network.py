@@ -1,7 +1,7 @@
 """A grid's data as arrays, in per unit on the system base, with equipment found by name."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -117,7 +117,7 @@ class Grid:
     """Units that are out of service, as BUS:ID."""
     dyr: Path | None = None
     records: tuple[DynamicRecord, ...] = ()
-    modelling: Modelling = Modelling()
+    modelling: Modelling = field(default_factory=Modelling)
 
     @cached_property
     def branch_names(self) -> list[str]:
