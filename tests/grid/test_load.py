@@ -57,10 +57,19 @@ def test_a_recipe_stores_equal_shares_as_one_number():
         (["--constant-power", "0.1,0.1,0.1"], "or a pair"),
         (["--constant-power", "0.1,"], "--constant-power"),
         (["--constant-power", "0,0.6", "--constant-current", "1,0.5"], "at most 1 in all"),
+        (["--motors", "30"], "one number from 0 to 1"),
+        (["--motors", "nan"], "one number from 0 to 1"),
     ],
 )
 def test_impossible_shares_are_refused(options, message):
     assert message in cli_error("simulate", "wscc9", *options)
+
+
+def test_motors_reach_the_grid_from_a_recipe_and_are_stored_only_if_used():
+    source = GridSource(name="wscc9", motors=0.3)
+    assert tsa.load_grid(tsa.load_grid("wscc9", **source.modelling)).modelling.motors == 0.3
+    assert GridSource.model_validate_json(source.model_dump_json()) == source
+    assert "motors" not in GridSource(name="wscc9", motors=0).model_dump_json()
 
 
 def test_a_unit_whose_remote_bus_is_the_swing_bus_regulates_its_own(tmp_path):

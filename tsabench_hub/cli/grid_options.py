@@ -11,7 +11,7 @@ import tsabench_hub as tsa
 from tsabench_hub.cli.common import FILE, Command, stacked
 from tsabench_hub.support.ownership import check_own, marked
 
-_MODELLING = ("dyr", "omit", "as_load", "stabiliser", "constant_current", "constant_power")
+_MODELLING = "dyr omit as_load stabiliser constant_current constant_power motors".split()
 
 
 def _shares(_context: object, _option: object, text: str | None) -> float | list[float] | None:
@@ -48,6 +48,12 @@ def grid_argument(command: Command) -> Command:
                 "One number covers both P and Q.",
             )
             for held in ("current", "power")
+        ),
+        click.option(
+            "--motors",
+            type=float,
+            metavar="FRACTION",
+            help="Fraction of each load's P modelled as induction motors (0 to 1).",
         ),
     )(loading)
 

@@ -2,7 +2,13 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from tsabench_hub.generate.options import Options
 from tsabench_hub.generate.ranges import Share
@@ -15,6 +21,7 @@ def _one_if_equal(shares: float | tuple[float, float]) -> float | tuple[float, f
 
 
 _LoadShares = Annotated[Share | tuple[Share, Share], AfterValidator(_one_if_equal)]
+_STORED_IF_USED = ("motors",)  # A recipe that does not use them keeps its hash.
 
 
 class Download(Options):
@@ -34,6 +41,7 @@ class GridSource(Options):
     download: Download | None = None
     constant_current: _LoadShares = 0.0
     constant_power: _LoadShares = 0.0
+    motors: Share = 0.0
     omit: tuple[str, ...] = ()
     as_load: tuple[str, ...] = ()
     stabiliser: str | None = None
@@ -45,6 +53,10 @@ class GridSource(Options):
         if self.download and not self.raw:
             raise ValueError("download needs the names of raw and dyr")
         return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: v for key, v in serialise(self).items() if v or key not in _STORED_IF_USED}
 
     @property
     def modelling(self) -> dict[str, Any]:

@@ -31,6 +31,7 @@ def load_grid(
     *,
     constant_current: float | Sequence[float] | None = None,
     constant_power: float | Sequence[float] | None = None,
+    motors: float | None = None,
     omit: Iterable[str] = (),
     as_load: Iterable[str] = (),
     stabiliser: str | None = None,
@@ -38,7 +39,8 @@ def load_grid(
     """A built-in grid by name, or a PSS/E raw file. `dyr` gives or replaces the dynamic models.
 
     `constant_current` and `constant_power` are shares of each load: one number for both its P and
-    its Q, or a pair (P, Q). The rest is impedance.
+    its Q, or a pair (P, Q). The rest is impedance. `motors` is the fraction of each load's P that
+    is induction motors, and the shares then divide what is left.
     `omit` leaves controllers out, as "MODEL" or "BUS:ID MODEL". `as_load` makes generators negative
     loads: those with a "MODEL", the unit "BUS:ID", or with "NONE" those that have no machine model.
     `stabiliser`, such as "STAB1 20 10 2.5 0.02 0.56 5.4 0.1", is added to each exciter with none.
@@ -61,6 +63,7 @@ def load_grid(
         earlier,
         constant_current=_shares(earlier.constant_current, constant_current, "current"),
         constant_power=_shares(earlier.constant_power, constant_power, "power"),
+        motors=earlier.motors if motors is None else _motors(motors),
         omit=_with_names(earlier.omit, omit, "omit"),
         as_load=_with_names(earlier.as_load, as_load, "as_load"),
         stabiliser=earlier.stabiliser if stabiliser is None else stabiliser,
@@ -88,6 +91,12 @@ def _shares(earlier: Shares, given: object, held: str) -> Shares:
             f"or a pair. {given!r} is neither."
         )
     return Shares(*map(float, pair))
+
+
+def _motors(given: object) -> float:
+    if not (isinstance(given, Real) and 0 <= float(given) <= 1):
+        raise TsabenchError(f"The share of motors is one number from 0 to 1, not {given!r}.")
+    return float(given)
 
 
 def _with_names(earlier: tuple[str, ...], given: object, option: str) -> tuple[str, ...]:

@@ -26,6 +26,8 @@ class Modelling:
     constant_current: Shares = Shares()
     constant_power: Shares = Shares()
     """Shares of each load. The rest is constant impedance."""
+    motors: float = 0.0
+    """The fraction of each load's P that is induction motors. The shares divide what is left."""
     omit: tuple[str, ...] = ()
     """Controllers to leave out, as MODEL or as BUS:ID MODEL."""
     as_load: tuple[str, ...] = ()

@@ -97,6 +97,7 @@ def describe_choices(grid: Grid) -> list[str]:
     chosen, (_, netted) = grid.modelling, chosen_records(grid)
     netted_mw = sum(power for name, power in output_mw(grid).items() if name in netted)
     sentences = {
+        f"Induction motors draw {chosen.motors:.0%} of each load's P.": chosen.motors,
         **{
             f"Loads hold {shares.p:.0%} of their P and {shares.q:.0%} of their Q at constant "
             f"{held}, down to {least_pu} pu.": shares
