@@ -88,19 +88,24 @@ def _spectral_radius(matrix: Floats) -> float:
 
 
 @functools.lru_cache(maxsize=8)
-def safe_step_s(system: System) -> float:
-    """The grid's step, 1 / (60 k), from the fastest mode of its base case."""
+def fastest_rate_per_s(system: System) -> float:
+    """The largest magnitude of an eigenvalue of the stored case."""
     if not system.states:
         raise TsabenchError(f"{system.grid.dyr}: no model has a state, so nothing can move.")
     start = system.base_start
     equations = Equations(system, start.values[0], start.matrices[0])
     _, jacobian = equations.linearise(equations.start)
     fastest = _spectral_radius(jacobian) if np.isfinite(jacobian).all() else np.inf
-    steps = fastest / (FRAME_RATE_HZ * _SAFE_STEP_TIMES_RATE)
-    if steps > _MOST_STEPS_A_FRAME:
+    if fastest > _MOST_STEPS_A_FRAME * FRAME_RATE_HZ * _SAFE_STEP_TIMES_RATE:
         unit, state = system.states[int(np.argmax(np.abs(jacobian.diagonal())))]
         raise TsabenchError(
             f"{system.grid.dyr}: a mode at {fastest:.3g} per second is too fast to integrate. "
             f"Check the time constant of '{state}' at generator {unit}: zero removes a block."
         )
+    return fastest
+
+
+def safe_step_s(system: System) -> float:
+    """The grid's step, 1 / (60 k), from the fastest mode of its base case."""
+    steps = fastest_rate_per_s(system) / (FRAME_RATE_HZ * _SAFE_STEP_TIMES_RATE)
     return 1 / (FRAME_RATE_HZ * max(1, math.ceil(steps)))
