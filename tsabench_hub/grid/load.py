@@ -54,6 +54,9 @@ def load_grid(
             grid = _built_in(str(grid).lower())
         elif path.suffix or path.is_file():
             grid = as_solved(read_raw(path))
+            if grid.departures:
+                listed = "".join(f"\n  {departure}" for departure in grid.departures)
+                raise TsabenchError(f"{path}: these cannot be simulated:{listed}")
         else:
             raise unknown("grid", str(grid), built_in_grids())
     if dyr is not None:

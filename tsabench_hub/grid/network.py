@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from tsabench_hub.grid.departures import Departure
 from tsabench_hub.grid.modelling import Modelling
 from tsabench_hub.support.arrays import Bools, Complexes, Floats, Ints
 from tsabench_hub.support.errors import TsabenchError, suggestion
@@ -23,7 +24,28 @@ class Buses:
     angle_rad: Floats
     shunt_pu: Complexes
     load_pu: Complexes
-    """[bus, 3]: the constant-power, constant-current and constant-impedance load at 1 pu."""
+    """[bus, 3]: the sum of the bus's `Loads`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Loads:
+    """Loads in service. `bus` holds positions in `Buses`."""
+
+    bus: Ints
+    load_id: tuple[str, ...]
+    area: Ints
+    zone: Ints
+    owner: Ints
+    load_pu: Complexes
+    """[load, 3]: the constant-power, constant-current and constant-impedance parts at 1 pu."""
+    stands_in: Bools
+    """True where the load stands in for a device of `Grid.departures`, such as a DC converter."""
+
+    def by_bus(self, size: int) -> Complexes:
+        """[bus, 3]: the sum at each of `size` buses."""
+        total = np.zeros((size, 3), complex)
+        np.add.at(total, self.bus, self.load_pu)
+        return total
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,10 +133,12 @@ class Grid:
     frequency_hz: float
     swing_bus: int
     buses: Buses
+    loads: Loads
     generators: Generators
     branches: Branches
     idle_units: frozenset[str]
     """Units that are out of service, as BUS:ID."""
+    departures: tuple[Departure, ...] = ()
     dyr: Path | None = None
     records: tuple[DynamicRecord, ...] = ()
     modelling: Modelling = field(default_factory=Modelling)
@@ -181,6 +205,12 @@ class Grid:
                 + suggestion(name, [names[k] for k in found] or names)
             )
         return found[0]
+
+    def with_scaled_loads(self, factors: Floats) -> "Grid":
+        """The same grid with the loads of each bus multiplied by its factor."""
+        loads = replace(self.loads, load_pu=self.loads.load_pu * factors[self.loads.bus, None])
+        buses = replace(self.buses, load_pu=self.buses.load_pu * factors[:, None])
+        return replace(self, buses=buses, loads=loads)
 
     def without_branch(self, branch: int) -> "Grid":
         """The same grid with one more branch open."""

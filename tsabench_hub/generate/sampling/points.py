@@ -73,14 +73,10 @@ def draw_loading(
         moved = tie_flow_pu(base, area) + surplus - target
         for side, change in ((area, moved), (~area, -moved)):
             factors[side] *= max(1 + change / (load * factors)[side].sum(), _LEAST_LOAD_FACTOR)
+    grid = grid.with_scaled_loads(factors)
     return replace(
         grid,
-        buses=replace(
-            grid.buses,
-            load_pu=grid.buses.load_pu * factors[:, None],
-            voltage_pu=base.voltage_pu,
-            angle_rad=base.angle_rad,
-        ),
+        buses=replace(grid.buses, voltage_pu=base.voltage_pu, angle_rad=base.angle_rad),
         generators=replace(
             units, p_pu=output, voltage_setpoint_pu=units.voltage_setpoint_pu + shift
         ),

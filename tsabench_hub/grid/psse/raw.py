@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from tsabench_hub.grid.network import Buses, Generators, Grid
+from tsabench_hub.grid.network import Buses, Generators, Grid, Loads
 from tsabench_hub.grid.psse.branches import (
     TIE_X_PU,
     Section,
@@ -91,17 +91,7 @@ def _grid(path: Path, file: RawFile) -> Grid:
             shunt[position[record.bus("I")]] += record.pair("GL", "BL") + 1j * record.number(
                 "BINIT"
             )
-    load = np.zeros((len(buses), 3), complex)
-    for record in running("load", "I"):
-        # YQ is a susceptance, negative for an inductive load, unlike QL and IQ.
-        impedance = record.pair("YP", "YQ").conjugate()
-        load[position[record.bus("I")]] += (
-            record.pair("PL", "QL"),
-            record.pair("IP", "IQ"),
-            impedance,
-        )
-        if record.number("DGENF"):  # Distributed generation behind the load.
-            load[position[record.bus("I")], 0] -= record.pair("DGENP", "DGENQ")
+    loads = _loads(running("load", "I"), buses, position, base_mva)
 
     every_unit = _unique("generator", [(_unit_name(u), u) for u in sections["generator"]])
     grid = Grid(
@@ -117,8 +107,9 @@ def _grid(path: Path, file: RawFile) -> Grid:
             ),
             angle_rad=np.radians([b.number("VA") + b.number("ANSTAR") for b in buses.values()]),
             shunt_pu=shunt / complex(base_mva),
-            load_pu=load / complex(base_mva),
+            load_pu=loads.by_bus(len(buses)),
         ),
+        loads=loads,
         generators=_generators(units, position, swing[0], base_mva),
         branches=to_branches(branches, position),
         idle_units=frozenset(every_unit) - {_unit_name(unit) for unit in units},
@@ -195,6 +186,33 @@ def _refuse_unsupported(
             f"\n  {what}: {len(where)} (line {examples(where)})" for what, where in found.items()
         )
         raise TsabenchError(f"{path}: these would change the result and are not supported:{listed}")
+
+
+def _loads(
+    records: list[RawRecord], buses: dict[int, RawRecord], position: dict[int, int], base_mva: float
+) -> Loads:
+    def parts(load: RawRecord) -> tuple[complex, complex, complex]:
+        behind = load.pair("DGENP", "DGENQ") if load.number("DGENF") else 0
+        # YQ is a susceptance, negative for an inductive load, unlike QL and IQ.
+        return (
+            load.pair("PL", "QL") - behind,
+            load.pair("IP", "IQ"),
+            load.pair("YP", "YQ").conjugate(),
+        )
+
+    def group(name: str) -> np.ndarray:
+        found = [r.number(name, buses[r.bus("I")].number(name, 1)) for r in records]
+        return np.clip(found, 0, 1e9).astype(int)
+
+    return Loads(
+        bus=np.array([position[load.bus("I")] for load in records], int),
+        load_id=tuple(load.text("ID") for load in records),
+        area=group("AREA"),
+        zone=group("ZONE"),
+        owner=group("OWNER"),
+        load_pu=np.array([parts(load) for load in records], complex).reshape(-1, 3) / base_mva,
+        stands_in=np.zeros(len(records), bool),
+    )
 
 
 def _generators(

@@ -26,8 +26,11 @@ def _layouts(version: int) -> dict[str, list[str]]:
     windings = [f"WINDV{k} NOMV{k} ANG{k} {ratings} - - {node} - - - - - TAB{k}" for k in (1, 2, 3)]
     switch = "ADJM STATUS" if version >= 32 else ""
     layouts = {
-        "bus": [f"I - BASKV IDE {'GL BL - -' if version == 30 else '- - -'} VM VA"],
-        "load": ["I ID STATUS - - PL QL IP IQ YP YQ - - - DGENP DGENQ DGENF"],
+        "bus": [
+            "I - BASKV IDE "
+            + ("GL BL AREA ZONE VM VA OWNER" if version == 30 else "AREA ZONE OWNER VM VA")
+        ],
+        "load": ["I ID STATUS AREA ZONE PL QL IP IQ YP YQ OWNER - - DGENP DGENQ DGENF"],
         "fixed shunt": ["I ID STATUS GL BL"],
         "generator": [
             f"I ID PG QG QT QB VS IREG {node} MBASE ZR ZX RT XT GTAP STATUS RMPCT PT PB {node}"
