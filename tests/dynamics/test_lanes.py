@@ -9,20 +9,25 @@ import pytest
 from support import ROOT, edited
 
 from tsabench_hub import simulate
-from tsabench_hub.dynamics.engine.lanes import LANES, MachineCode, allocate
+from tsabench_hub.dynamics.engine.lanes import ALONE, DOUBLE, SINGLE, MachineCode, allocate
 from tsabench_hub.dynamics.engine.tracer import Trace
 
 
+@pytest.mark.parametrize("layout", [DOUBLE, SINGLE, ALONE])
 @pytest.mark.parametrize(
     "formula",
     [
         lambda a, b: np.sin(a) + 2 * np.cos(b),
-        lambda a, b: np.where((a > b) & (a >= 0) | (b < -900), np.sqrt(np.abs(a)), -b / a),
+        lambda a, b: np.where((a > b) & (a >= 0) | ~(b > -9), np.sqrt(np.abs(a)), -b / a),
         lambda a, b: np.minimum(a, 3.0) - np.maximum(0.0, b) * 1 + 0 * a - (1 - a) / 4,
-        lambda a, b: np.exp(a / 1000) * np.log(np.abs(b)),
+        lambda a, b: np.exp(a) * np.log(np.abs(b) * 1e-9),
+        lambda a, b: np.arctan2(a, b) + np.arctan2(np.maximum(a, 0.0), np.maximum(b, 0.0)),
+        lambda a, b: a**2 + np.abs(a) ** -1.5 + np.maximum(b, 0.0) ** 1.3 + b**0,
+        lambda a, b: np.abs(a) ** (b / 9) + 2.0**b,
+        lambda a, b: np.tanh(a * 30) + 3 * np.sign(np.maximum(b, 0.0)) + np.hypot(a, b),
     ],
 )
-def test_compiled_code_gives_what_numpy_gives(formula):
+def test_compiled_code_gives_what_numpy_gives(formula, layout):
     count, traces = 40, []
     for k in range(count):
         traces.append(trace := Trace())
@@ -30,11 +35,13 @@ def test_compiled_code_gives_what_numpy_gives(formula):
     rows = {
         (name, k): n * count + k for n, name in enumerate(("a", "b", "out")) for k in range(count)
     }
-    code, memory = MachineCode({"run": traces}, rows), allocate(len(rows))
-    memory[:] = np.random.default_rng(0).uniform(-1000, 1000, (len(rows), LANES))
-    ctypes.CFUNCTYPE(None, ctypes.c_void_p)(code.addresses["run"])(memory.ctypes.data)
-    a, b, out = memory.reshape(3, count, LANES)
-    assert out == pytest.approx(formula(a, b) + np.arange(count)[:, None], rel=1e-12, abs=1e-12)
+    code, memory = MachineCode({"run": traces}, rows), allocate(len(rows), layout)
+    memory[:] = np.random.default_rng(0).uniform(-12, 12, memory.shape)
+    ctypes.CFUNCTYPE(None, ctypes.c_void_p)(code.addresses_for(layout)["run"])(memory.ctypes.data)
+    a, b, out = memory.reshape(3, count, -1).astype(float)
+    close = 50 * float(np.finfo(layout.dtype).eps)
+    expected = formula(a, b) + np.arange(count)[:, None]
+    assert out == pytest.approx(expected, rel=close, abs=close)
 
 
 def test_a_signal_cannot_steer_a_branch():

@@ -4,7 +4,6 @@ A model's equations run once on `Signal`s. Its parameters stay Python floats, so
 parameter, and arithmetic among parameters, is settled here and costs nothing in a run.
 """
 
-import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
@@ -15,7 +14,7 @@ Value = Any
 """A float, an array over operating points, or a `Signal`. Equations work on all three."""
 Operation = tuple[Any, ...]
 
-_ROUNDER = 1.5 * 2.0**52  # Adding and subtracting this rounds to a whole number.
+_HIGHEST_MULTIPLIED_POWER = 8
 
 
 class Trace:
@@ -27,7 +26,6 @@ class Trace:
         self.written: set[Hashable] = set()
         self.constants: list[float] = []
         self._known: dict[Hashable, Value] = {}
-        self._turns: dict[int, dict[str, Signal]] = {}
 
     def __getitem__(self, row: Hashable) -> Value:
         if row not in self._known:
@@ -41,11 +39,10 @@ class Trace:
 
     def apply(self, name: str, *values: Value) -> Value:
         """Record one of NumPy's functions."""
-        if name in ("sin", "cos"):
-            angle = values[0]
-            if angle.index not in self._turns:
-                self._turns[angle.index] = _sine_and_cosine(angle)
-            return self._turns[angle.index][name]
+        if name == "square":
+            return values[0] * values[0]
+        if name == "power" and not isinstance(values[1], Signal):
+            return self._raised(*values)
         if name in ("add", "multiply") and not isinstance(values[1], Signal):
             values = values[::-1]
         first, last = values[0], values[-1]
@@ -59,6 +56,17 @@ class Trace:
             if (name, first) == ("multiply", 0):
                 return 0.0
         return self._add(name, *map(self._operand, values))
+
+    def _raised(self, base: "Signal", exponent: float) -> Value:
+        """Small multiples of a half need no logarithm."""
+        if exponent < 0:
+            return 1 / self._raised(base, -exponent)
+        if exponent % 0.5 or exponent > _HIGHEST_MULTIPLIED_POWER:
+            return self._add("power", base.index, self._operand(exponent))
+        product: Value = self.apply("sqrt", base) if exponent % 1 else 1.0
+        for _ in range(int(exponent)):
+            product = product * base
+        return product
 
     def _operand(self, value: Value) -> int:
         if isinstance(value, Signal):
@@ -102,21 +110,3 @@ def assign(values: Mapping[Hashable, float]) -> Trace:
     for row, value in values.items():
         trace[row] = value
     return trace
-
-
-def _sine_and_cosine(angle: Signal) -> dict[str, Signal]:
-    """Taylor series on a quarter of the reduced angle, doubled twice. libm is not vectorised."""
-    turns: Value = (angle * (0.5 / math.pi) + _ROUNDER) - _ROUNDER
-    quarter = angle * 0.25 - turns * (0.5 * math.pi)
-    square = quarter * quarter
-    sine: Value = 0.0
-    cosine: Value = 0.0
-    for order in range(14, -1, -2):
-        sign = (-1) ** (order // 2)
-        sine = sine * square + sign / math.factorial(order + 1)
-        cosine = cosine * square + sign / math.factorial(order)
-    sine = sine * quarter
-    for _ in range(2):
-        twice = sine + sine
-        sine, cosine = twice * cosine, 1 - twice * sine
-    return {"sin": sine, "cos": cosine}
