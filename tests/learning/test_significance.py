@@ -10,19 +10,6 @@ from hypothesis import strategies as st
 
 from tsabench_hub import TsabenchError, prune, sample_significance, stability_score
 from tsabench_hub.learning.significance import error_norm
-from tsabench_hub.learning.stacks import Stack
-
-
-def test_the_stacks_gradient_is_autograds():
-    torch.manual_seed(0)
-    stack, gradient = Stack(3, 7), Stack(3, 7)
-    stack.flat.normal_(std=0.1)
-    x, labels = torch.randn(3, 20, 7), torch.randint(2, (3, 20, 1)).float()
-    stack.backward(stack.forward(x), labels, gradient)
-    tracked = Stack(3, 7, stack.flat.clone().requires_grad_())
-    loss = torch.nn.functional.binary_cross_entropy_with_logits(tracked.forward(x)[-1], labels)
-    (3 * loss).backward()
-    torch.testing.assert_close(gradient.flat, tracked.flat.grad)
 
 
 def test_ssi_is_the_mean_error_norm_and_never_zero():

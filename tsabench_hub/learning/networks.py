@@ -7,14 +7,11 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
+from tsabench_hub.learning.layers import MLP_WIDTHS, mean_and_scale
 from tsabench_hub.support.arrays import Array
-
-MLP_WIDTHS = (128, 64)
-_CONSTANT_BELOW = 1e-6
 
 
 class Standardise(nn.Module):
@@ -25,13 +22,9 @@ class Standardise(nn.Module):
 
     def __init__(self, x: Array, axes: tuple[int, ...] = (0,)) -> None:
         super().__init__()
-        data = torch.from_numpy(np.require(x, np.float32, "W"))
-        deviation, mean = torch.std_mean(data, axes, correction=0, keepdim=True)
-        varies = deviation > _CONSTANT_BELOW * torch.maximum(
-            mean.abs(), deviation.max().clamp(max=1)
-        )
-        self.register_buffer("mean", mean)
-        self.register_buffer("scale", torch.where(varies, 1 / deviation, 1.0))
+        mean, scale = mean_and_scale(x, axes)
+        self.register_buffer("mean", torch.from_numpy(mean))
+        self.register_buffer("scale", torch.from_numpy(scale))
 
     def forward(self, x: Tensor) -> Tensor:
         return (x - self.mean) * self.scale

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, log_expit, logsumexp
 
-from tsabench_hub.learning.networks import Lstm, cnn
 from tsabench_hub.learning.probes import Network, Probes, train_probes
 from tsabench_hub.learning.pruning import MISJUDGED_SSI, believable, kept_count, stratified_rows
 from tsabench_hub.learning.stability import stability_score
@@ -24,7 +23,7 @@ from tsabench_hub.userdata.table import column_key
 
 PROBES, EPOCH, EARLY_EPOCH = 10, 80, 10
 _PAPERS_ROWS, _FEW_OUTLIERS = 4000, 0.05
-_NETWORKS: dict[str, Network | None] = {"mlp": None, "cnn": cnn, "lstm": Lstm}
+_NETWORKS = ("mlp", "cnn", "lstm")
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +133,7 @@ def sample_significance(
     classes = rows.labels.classes
     options: dict[str, Any] = {
         "rows": _an_epoch(classes, rows.outliers),
-        "network": _NETWORKS[network],
+        "network": _torch_network(network),
     }
     epochs, workers = {early_epoch, epoch}, worker_count(workers)
     trained = train_probes(rows.x, classes, probes, epochs, seed, workers, **options)
@@ -147,6 +146,15 @@ def sample_significance(
             )
     reading = (rows.left_out, rows.used, rows.labels.unstable, rows.outliers)
     return Significance(ssi, early, stability_score(p_unstable, ssi), p_unstable, classes, *reading)
+
+
+def _torch_network(name: str) -> Network | None:
+    """None for the MLP, which is compiled."""
+    if name == "mlp":
+        return None
+    from tsabench_hub.learning.networks import Lstm, cnn
+
+    return cnn if name == "cnn" else Lstm
 
 
 def _say_reading(rows: Labelled, label: str) -> None:

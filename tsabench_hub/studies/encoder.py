@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from tsabench_hub.generate.sampling.streams import stream
+from tsabench_hub.learning.module_probes import single_threaded
 from tsabench_hub.learning.networks import Encoder
-from tsabench_hub.learning.probes import single_threaded
 from tsabench_hub.learning.training import (
     brier,
     class_weights,

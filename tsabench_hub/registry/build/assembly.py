@@ -13,7 +13,7 @@ from tsabench_hub.generate.labels.significance import PROBE_ROWS, ProbeLabel
 from tsabench_hub.generate.recipe import RecipeError
 from tsabench_hub.generate.rows import RowMaker
 from tsabench_hub.generate.schema import CLASSES, Column, input_column
-from tsabench_hub.learning.probes import single_threaded, train_probes
+from tsabench_hub.learning.probes import train_probes
 from tsabench_hub.learning.significance import judge
 from tsabench_hub.learning.stability import stability_score
 from tsabench_hub.registry.build.shards import ROWS_A_SHARD, Shard, read_shard
@@ -22,6 +22,7 @@ from tsabench_hub.registry.features import features
 from tsabench_hub.registry.manifest import ConfigEntry, with_inputs
 from tsabench_hub.support.arrays import Array, Floats
 from tsabench_hub.support.arrow import column_array, without_null_text
+from tsabench_hub.support.threads import thread_pool
 
 _SHARDS_A_GROUP, _GROUPS_A_FILE = ROWS_A_GROUP // ROWS_A_SHARD, 8
 
@@ -65,7 +66,7 @@ def assemble(
                     rows = pa.table({n: data[n] for n in columns[config]}).cast(schemas[config])
                     writer.write_table(without_null_text(rows))
 
-    with single_threaded(workers) as pool:
+    with thread_pool(workers) as pool:
         jobs = [(split, number) for split in files for number in range(len(files[split]))]
         list(pool.map(write, *zip(*jobs, strict=True)))
     return {
@@ -105,7 +106,7 @@ def _significance(
     probes = train_probes(
         x, labels, rule.probes, {rule.early_epoch, rule.epoch}, recipe.seed, workers
     )
-    with single_threaded(workers) as pool:
+    with thread_pool(workers) as pool:
         scores = pool.map(
             lambda shard: judge(probes, *inputs_and_labels(shard), rule.epoch, rule.early_epoch),
             shards,
