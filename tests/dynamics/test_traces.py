@@ -50,7 +50,10 @@ def run(system, case):
     else:
         reference = system.base_start.values[0, system.row[unit.format(**event), "v_ref"]]
         events = (SetPointStep(unit.format(**event), "voltage", event["new_value_pu"] - reference),)
-    physics = Physics(safe_step_s(system), case["end_time_s"] - event["time_s"])
+    step_s = safe_step_s(system)
+    if row_s := case.get("row_step_s"):  # No row is then read from both sides of the clearing.
+        step_s = row_s / np.ceil(row_s / step_s)
+    physics = Physics(step_s, case["end_time_s"] - event["time_s"])
     every_row = Recording(np.arange(len(system.row)))
     results = run_batch(Cases.of(system, [events], clear_s), physics, every_row)
     assert results.status[0] == 0

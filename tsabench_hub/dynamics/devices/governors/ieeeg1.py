@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.blocks import (
-    clip,
     lag,
     lead_lag,
+    limit,
     limited_state,
     set_limited_rate,
 )
 from tsabench_hub.dynamics.devices.governors.governor import Governor
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 
 
@@ -59,15 +60,35 @@ class IEEEG1(Governor):
             raise TsabenchError("K1 + K3 + K5 + K7 must be above zero.")
 
     def start(self, unit: Unit) -> None:
-        unit["p_ref"] = unit["valve"] = unit["p_mech"] / self._turbine_gain
+        unit["p_ref"] = unit["valve"] = self.valve_at(unit, unit["p_mech"] / self._turbine_gain)
         unit["power_step"] = 0.0
 
+    def valve_at(self, unit: Unit, steam: Value) -> Value:
+        """The inverse of `steam_at`, for the start."""
+        return steam
+
+    def steam_at(self, valve: Value) -> Value:
+        return valve
+
+    def valve_limits(self, unit: Unit) -> tuple[Value, Value]:
+        return self.p_min, self.p_max
+
+    def sensed_speed(self, unit: Unit) -> Value:
+        return unit["speed"]
+
+    def valve_position(self, unit: Unit, servo: Value) -> Value:
+        return servo
+
     def derivatives(self, unit: Unit) -> None:
-        steam = limited_state(unit, "valve", self.p_min, self.p_max)
-        droop = self.k * lead_lag(unit, "governor lead-lag", unit["speed"], self.t2_s, self.t1_s)
+        low, high = self.valve_limits(unit)
+        valve = self.valve_position(unit, limited_state(unit, "valve", low, high))
+        speed = self.sensed_speed(unit)
+        droop = self.k * lead_lag(unit, "governor lead-lag", speed, self.t2_s, self.t1_s)
         reference = unit["p_ref"] + unit["power_step"] / self._turbine_gain
-        moving = clip((reference - droop - steam) / self.t3_s, self.u_close, self.u_open)
-        set_limited_rate(unit, "valve", moving, self.p_min, self.p_max)
+        moving = (reference - droop - valve) / self.t3_s
+        moving = limit(unit, "valve's rate", moving, self.u_close, self.u_open)
+        set_limited_rate(unit, "valve", moving, low, high)
+        steam = self.steam_at(valve)
         stages = (
             (self.t4_s, self.k1),
             (self.t5_s, self.k3),
