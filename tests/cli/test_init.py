@@ -30,15 +30,15 @@ def test_a_users_grid_gets_a_recipe_with_balanced_classes(tmp_path):
 
 
 def test_unsupported_models_wait_for_a_choice_that_then_shows_on_the_card(tmp_path):
-    changes = [("1 'TGOV1'", "1 'GGOV1'"), ("2 'GENROU'", "2 'GENTPJ'")]
+    changes = [("1 'TGOV1'", "1 'DEGOV'"), ("2 'GENROU'", "2 'GENTPJ'")]
     grid, recipe = changed_grid(tmp_path, "kundur", dyr=changes), tmp_path / "recipe.toml"
     shown = cli("init", grid.raw, "--dyr", grid.dyr, "--out", recipe).stdout
-    assert re.search(r"GGOV1 +1 +700\s+GENTPJ +1 +700", shown)
+    assert re.search(r"DEGOV +1 +700\s+GENTPJ +1 +700", shown)
     shrink(recipe, 24)
-    assert "GGOV1: 1 with 700 MW" in cli_error("build", recipe)
+    assert "DEGOV: 1 with 700 MW" in cli_error("build", recipe)
     recipe.write_text(recipe.read_text().replace('    # "', '    "'))
     card = (tsa.build(recipe) / "README.md").read_text()
-    assert "Left out: GGOV1, GENTPJ." in card
+    assert "Left out: DEGOV, GENTPJ." in card
     assert "(NONE): 1 with 700 MW (2:1)" in card
 
 

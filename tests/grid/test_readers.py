@@ -134,7 +134,7 @@ def test_a_damaged_file_gives_a_grid_or_a_clear_error(tmp_path_factory, data):
 def test_the_missing_models_of_a_large_case_are_all_listed():
     folder = shared("cases", "activsg2000")
     grid = load_grid(folder / "ACTIVSg2000.RAW", folder / "ACTIVSg2000_dynamics.dyr")
-    with pytest.raises(TsabenchError, match=r"(?s)GGOV1: 288.*ESST4B: 212.*SCRX: 4"):
+    with pytest.raises(TsabenchError, match=r"(?s)ESST4B: 212.*SCRX: 4"):
         read_sites(grid)
 
 
