@@ -97,7 +97,7 @@ def test_an_added_stabiliser_equals_one_in_the_file(tmp_path):
     [
         ({"constant_current": 0.6, "constant_power": 0.6}, "at most 1 in all"),
         ({"constant_power": float("nan")}, "from 0 to 1"),
-        ({"stabiliser": "SEXS 1 1 200 0.02 -6 7"}, "Choose from: IEEEST, STAB1"),
+        ({"stabiliser": "SEXS 1 1 200 0.02 -6 7"}, "Choose from: IEEEST, .*STAB1"),
         ({"stabiliser": "STAB1 20"}, "7 parameters are needed"),
         ({"stabiliser": "STAB1 20 10 2.5 0.02 0.56 5.4 0.1"}, "lacks a stabiliser"),
         ({"constant_power": "0.2"}, "numbers from 0 to 1"),

@@ -90,7 +90,7 @@ def test_a_raw_file_cut_short_is_refused(tmp_path):
             [("  2 'SEXS'   1  1", "  1 'SEXS'   1  2")],
             r"line 6, SEXS: 1:1 already has SEXS, on line 2",
         ),
-        ([("'IEEEST' 1  1", "'IEEEST' 1  2")], r"input code 2 is not supported"),
+        ([("'IEEEST' 1  1", "'IEEEST' 1  7")], r"input code 7 is not supported"),
         ([("  1 'GENROU'", "/ ")], r"NONE \(no machine model\): 1 with 700 MW \(1:1\)"),
     ],
 )
@@ -131,10 +131,10 @@ def test_a_damaged_file_gives_a_grid_or_a_clear_error(tmp_path_factory, data):
         assert np.isfinite(solve_power_flow(grid).voltage_pu).all()
 
 
-def test_the_missing_models_of_a_large_case_are_all_listed():
+def test_a_large_case_lacks_only_the_models_that_its_file_leaves_out():
     folder = shared("cases", "activsg2000")
     grid = load_grid(folder / "ACTIVSg2000.RAW", folder / "ACTIVSg2000_dynamics.dyr")
-    with pytest.raises(TsabenchError, match=r"(?s)ESST4B: 212.*SCRX: 4"):
+    with pytest.raises(TsabenchError, match=r"simulated:\n  NONE .*\nLeave each out"):
         read_sites(grid)
 
 

@@ -11,6 +11,7 @@ from tsabench_hub.dynamics.devices.blocks import (
     set_limited_rate,
 )
 from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
+from tsabench_hub.dynamics.devices.exciters.rectifier import rectified, source_behind
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.saturation import quadratic_excess
 from tsabench_hub.dynamics.engine.tracer import Value
@@ -41,10 +42,12 @@ class RotatingExciter(Exciter, ABC):
     def saturation(self, output: Value) -> Value:
         return quadratic_excess(output, (self.e1, self.se1), (self.e2, self.se2))
 
+    def feedback(self, unit: Unit, signal: Value) -> Value:
+        """What is taken from the voltage error, given a signal of the winding."""
+        return self.rate_feedback(unit, signal, self.kf, self.tf_s)
+
     def drive(self, unit: Unit, fed_back: Value, field_current: Value, least: float) -> None:
-        error = self.voltage_error(unit, self.tr_s) - self.rate_feedback(
-            unit, fed_back, self.kf, self.tf_s
-        )
+        error = self.voltage_error(unit, self.tr_s) - self.feedback(unit, fed_back)
         rate = (self.regulator(unit, error) - field_current) / self.te_s
         set_limited_rate(unit, "exciter", rate, least, np.inf)
 
@@ -98,25 +101,16 @@ class AcExciter(RotatingExciter):
         return limited_lag(unit, "regulator", demand, self.ta_s, self.va_min, self.va_max)
 
     def start(self, unit: Unit) -> None:
-        efd, load = unit["efd"], self.kc * unit["ifd"]
-        light, middle = efd + 0.577 * load, np.sqrt((efd * efd + load * load) / 0.75)
-        heavier = np.where(load <= 0.75 * middle, middle, efd / 1.732 + load)
-        unit["exciter"] = np.where(load <= 0.433 * light, light, heavier)
-        self.start_regulator(unit, self._field_current(unit, unit["exciter"]))
+        unit["exciter"] = source_behind(unit["efd"], self.kc * unit["ifd"])
+        self.start_regulator(unit, self.field_current(unit))
 
     def derivatives(self, unit: Unit) -> None:
         output = limited_state(unit, "exciter", 0.0, np.inf)
-        current = self._field_current(unit, output)
+        current = self.field_current(unit)
         self.drive(unit, current, current, 0.0)
-        unit["efd"] = _rectified(output, self.kc * unit["ifd"]) if self.kc else output
+        unit["efd"] = rectified(output, self.kc * unit["ifd"]) if self.kc else output
 
-    def _field_current(self, unit: Unit, output: Value) -> Value:
+    def field_current(self, unit: Unit) -> Value:
+        """VFE, the current in the exciter's own field."""
+        output = unit["exciter"]
         return self.ke * output + self.saturation(output) + self.kd * unit["ifd"]
-
-
-def _rectified(output: Value, load: Value) -> Value:
-    """VE times FEX(load / VE), in the rectifier's three modes."""
-    load = np.maximum(load, 0.0)
-    middle = np.sqrt(np.maximum(0.75 * output * output - load * load, 0.0))
-    heavier = np.where(load <= 0.75 * output, middle, 1.732 * np.maximum(output - load, 0.0))
-    return np.where(load <= 0.433 * output, output - 0.577 * load, heavier)

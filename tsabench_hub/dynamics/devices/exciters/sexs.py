@@ -6,6 +6,7 @@ from tsabench_hub.dynamics.devices.blocks import lead_lag, limited_lag
 from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.engine.tracer import Value
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,9 @@ class SEXS(Exciter):
         self.start_reference(unit, unit["efd"] / self.k)
 
     def derivatives(self, unit: Unit) -> None:
+        unit["efd"] = self.regulator(unit)
+
+    def regulator(self, unit: Unit) -> Value:
         lead_s = self.ta_over_tb * self.tb_s
         error = lead_lag(unit, "exciter lead-lag", self.voltage_error(unit), lead_s, self.tb_s)
-        unit["efd"] = limited_lag(
-            unit, "field voltage", self.k * error, self.te_s, self.e_min, self.e_max
-        )
+        return limited_lag(unit, "field voltage", self.k * error, self.te_s, self.e_min, self.e_max)

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.blocks import clip, lead_lag, washout
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.stabilisers.stabiliser import (
+    Stabiliser,
+)
 
 
 @dataclass(frozen=True)
-class STAB1(Model):
+class STAB1(Stabiliser):
     """Stabiliser on speed: a washout and two lead-lags."""
 
     k_over_t: float = parameter("pu/s", "Gain divided by the washout time constant")
@@ -19,9 +22,6 @@ class STAB1(Model):
     t4_s: float = parameter("s", "Second lag")
     h_limit: float = parameter("pu", "Limit of the output, either way")
 
-    role = Role.STABILISER
-    needs = ("speed", "efd")
-    offers = ("v_stabiliser",)
     checked_against = "PSS/E trace"
 
     def derivatives(self, unit: Unit) -> None:

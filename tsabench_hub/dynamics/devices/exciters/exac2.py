@@ -1,0 +1,56 @@
+"""EXAC2: the IEEE type AC2 exciter."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tsabench_hub.dynamics.devices.blocks import (
+    limit,
+)
+from tsabench_hub.dynamics.devices.exciters.rotating import AcExciter
+from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.engine.tracer import Value
+
+
+@dataclass(frozen=True)
+class EXAC2(AcExciter):
+    """Alternator and rectifier of high initial response, with a field current limiter."""
+
+    tr_s: float = parameter("s", "Lag of the voltage sensor")
+    tb_s: float = parameter("s", "Lag of the lead-lag")
+    tc_s: float = parameter("s", "Lead of the lead-lag")
+    ka: float = parameter("pu", "Regulator gain", positive=True)
+    ta_s: float = parameter("s", "Regulator lag")
+    va_max: float = parameter("pu", "Upper limit of the amplifier")
+    va_min: float = parameter("pu", "Lower limit of the amplifier")
+    kb: float = parameter("pu", "Gain of the second stage", positive=True)
+    vr_max: float = parameter("pu", "Upper limit of the regulator output")
+    vr_min: float = parameter("pu", "Lower limit of the regulator output")
+    te_s: float = parameter("s", "Exciter time constant", positive=True)
+    kl: float = parameter("pu", "Gain of the field current limiter, or 0 for none")
+    kh: float = parameter("pu", "Gain of the field current feedback")
+    kf: float = parameter("pu s", "Rate feedback gain")
+    tf_s: float = parameter("s", "Rate feedback lag")
+    kc: float = parameter("pu", "Rectifier loading factor")
+    kd: float = parameter("pu", "Demagnetising factor")
+    ke: float = parameter("pu", "Exciter field constant")
+    vlr: float = parameter("pu", "Limit of the exciter's field current")
+    e1: float = parameter("pu", "Exciter voltage at the first saturation point")
+    se1: float = parameter("pu", "Saturation at E1")
+    e2: float = parameter("pu", "Exciter voltage at the second saturation point")
+    se2: float = parameter("pu", "Saturation at E2")
+
+    checked_against = "its transfer function"
+
+    def start_regulator(self, unit: Unit, output: Value) -> None:
+        super().start_regulator(unit, output / self.kb + self.kh * output)
+
+    def regulator(self, unit: Unit, error: Value) -> Value:
+        current = self.field_current(unit)
+        demand = super().regulator(unit, error) - self.kh * current
+        if self.kl:  # The lower of the demand and KL (VLR - VFE), written as a limit at VLR.
+            asked = current + demand / self.kl
+            allowed = limit(unit, "exciter field current", asked, -np.inf, self.vlr)
+            demand = demand + self.kl * (allowed - asked)
+        return limit(unit, "regulator output", self.kb * demand, self.vr_min, self.vr_max)
