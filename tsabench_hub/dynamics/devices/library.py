@@ -25,10 +25,10 @@ def known_models() -> dict[str, type[Model]]:
 def model_of(record: DynamicRecord) -> Model:
     """A record's checked parameters."""
     kind = known_models()[record.model]
-    parameters = parameters_of(kind)
-    if len(record.values) != len(parameters):
+    parameters, values = parameters_of(kind), kind.in_order(record.values)
+    if len(values) != len(parameters):
         raise TsabenchError(f"{len(parameters)} parameters are needed, not {len(record.values)}.")
-    given = enumerate(zip(parameters, record.values, strict=True), 1)
+    given = enumerate(zip(parameters, values, strict=True), 1)
     model = kind(*(parameter.read(text, position) for position, (parameter, text) in given))
     model.check()
     return model

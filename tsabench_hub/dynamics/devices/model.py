@@ -1,27 +1,34 @@
 """What a device model is, and what its equations can see."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
 from tsabench_hub.dynamics.engine.tracer import Value
-from tsabench_hub.grid.network import Grid
+from tsabench_hub.grid.network import Branches, Grid
 from tsabench_hub.support.arrays import Bools, Complexes
 from tsabench_hub.support.errors import TsabenchError
+
+_Kind = TypeVar("_Kind")
 
 
 class Role(IntEnum):
     """A model's place in its unit. Signals flow from lower roles to higher ones."""
 
     PLANT_CONTROL = 1
-    CONVERTER_CONTROL = 2
-    GOVERNOR = 3
-    STABILISER = 4
-    EXCITER = 5
-    SOURCE = 6
+    TORQUE_CONTROL = 2
+    CONVERTER_CONTROL = 3
+    GOVERNOR = 4
+    STABILISER = 5
+    EXCITER = 6
+    AERODYNAMICS = 7
+    PITCH_CONTROL = 8
+    DRIVE_TRAIN = 9
+    SOURCE = 10
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class Model:
 
     @property
     def drives(self) -> tuple[str, ...]:
-        """The signals, among those that it needs, that `derivatives` sets."""
+        """The signals, among those that it needs, that `derivatives` sets or gives a rate."""
         return ()
 
     @property
@@ -52,6 +59,11 @@ class Model:
         A step up raises either. A step of `power` settles at that much, at nominal speed.
         """
         return {}
+
+    @classmethod
+    def in_order(cls, values: tuple[str, ...]) -> tuple[str, ...]:
+        """A record's values, one for each parameter, if it has another known layout."""
+        return values
 
     def check(self) -> None:
         """Raise `TsabenchError` for parameters that cannot be simulated."""
@@ -126,6 +138,10 @@ class Site:
         """The signals that its models offer each other."""
         return frozenset(name for m in (self.source, *self.controllers) for name in m.offers)
 
+    def controller(self, kind: type[_Kind]) -> _Kind | None:
+        """Its controller of that class, if it has one."""
+        return next((model for model in self.controllers if isinstance(model, kind)), None)
+
     def set_point(self, controlled: str) -> str | None:
         """The signal that steps its `voltage` or `power`: the outermost that has an effect."""
         found = self.source.set_points.get(controlled)
@@ -155,8 +171,15 @@ class Start:
     current: Complexes
     ports: dict[int, Port] = field(default_factory=dict)
     """By bus number."""
+    branches: Sequence[Branches] = ()
+    """The grid's branches at each point, where one may be open."""
     breaches: list[tuple[Bools, str]] = field(default_factory=list)
     """The points at which a requirement is broken, and how."""
+
+
+def branch_rows(branch: int, entry: int) -> list[Hashable]:
+    """Where a monitored branch keeps the two parts of one of its four admittances."""
+    return [(part, (branch, entry)) for part in ("branch g", "branch b")]
 
 
 class Unit:
@@ -201,6 +224,21 @@ class Unit:
     def voltage_magnitude(self, bus_number: int = 0) -> Value:
         real, imaginary = self.voltage(bus_number)
         return np.sqrt(real * real + imaginary * imaginary)
+
+    def branch_current(self, from_bus: int, to_bus: int, circuit: str) -> tuple[Value, Value]:
+        """The current that enters a branch at `from_bus`. It follows faults and breakers."""
+        branch = self.grid.find_branch(f"{from_bus}-{to_bus}-{circuit}")
+        forward = self.grid.branches.from_bus[branch] == self._position(from_bus)
+        real = imaginary = 0.0
+        for entry, bus in zip((0, 1) if forward else (3, 2), (from_bus, to_bus), strict=True):
+            rows = branch_rows(branch, entry)
+            if self.starting:
+                own = np.array([each.admittance_pu[branch, entry] for each in self.start.branches])
+                self._memory[rows[0]], self._memory[rows[1]] = own.real, own.imag
+            (g, b), (x, y) = (self._memory[row] for row in rows), self.voltage(bus)
+            real, imaginary = real + (g * x - b * y), imaginary + (g * y + b * x)
+        scale = self.grid.base_mva / self.site.mva
+        return scale * real, scale * imaginary
 
     def inject(self, real: Value, imaginary: Value, bus_number: int = 0) -> None:
         """Add a Norton current at the terminal, or at a port. A tripped unit adds none."""

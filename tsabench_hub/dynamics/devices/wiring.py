@@ -58,8 +58,9 @@ class CheckedUnit(Unit):
         super().__setitem__(signal, value)
 
     def set_rate(self, state: str, rate: Value) -> None:
-        if self._owners.get(state) is not self._model:
+        if self._owners.get(state) is not self._model and state not in self._model.drives:
             raise self._error("sets the rate of", state, "which it has not started")
+        self._written.add(state)
         super().set_rate(state, rate)
 
     def _error(self, verb: str, signal: str, cause: str) -> TsabenchError:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csc_array
 from scipy.sparse.linalg import splu
 
+from tsabench_hub.dynamics.devices.model import branch_rows
 from tsabench_hub.dynamics.engine.start import Starts
 from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.dynamics.engine.two_port import TwoPort, two_port
@@ -94,6 +95,9 @@ def _state(
             ports[branch] = two_port(grid.branches, branch, closed, on_lines[branch])
             admittances = ports[branch].admittance_pu
         state.branches[branch] = admittances
+        for k, admittance in enumerate(admittances.tolist()):
+            parts = zip(branch_rows(branch, k), (admittance.real, admittance.imag), strict=True)
+            state.signals.update({system.row[n]: part for n, part in parts if n in system.row})
         changes = (admittances - before.admittance_pu[branch]).tolist()
         entries = system.pattern.branch_entries[branch].tolist()
         for entry, change in zip(entries, changes, strict=True):

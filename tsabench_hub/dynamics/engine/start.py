@@ -72,10 +72,11 @@ def start_sites(
         memory["v_re", bus], memory["v_im", bus] = phasor.real, phasor.imag
     breaches: list[list[Breach]] = [[] for _ in flows]
     nortons = np.zeros(generation.shape, complex)
+    branches = [flow.grid.branches for flow in flows]
     for site in sites:
         power = -load[:, site.bus] if site.generator is None else generation[:, site.generator]
         current = (power / voltage[:, site.bus]).conj() * grid.base_mva / site.mva
-        start = Start(voltage[:, site.bus], angle[:, site.bus], current)
+        start = Start(voltage[:, site.bus], angle[:, site.bus], current, branches=branches)
         ports = {number: grid.find_bus(number) for number in site.source.ports}
         for number, bus in ports.items():
             stored = (-load[:, bus] / voltage[:, bus]).conj() * grid.base_mva / site.mva

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.blocks import clip, lag, limited_state, set_limited_rate
+from tsabench_hub.dynamics.devices.blocks import clip, lag, limit, limited_state, set_limited_rate
+from tsabench_hub.dynamics.devices.converters.conventions import BRIEF_LAG_S, ramp_limit
 from tsabench_hub.dynamics.devices.loads.zip_load import Follower
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
@@ -20,8 +21,8 @@ class REGCA1(Follower):
     """Grid-following converter: a current source with low- and high-voltage logic."""
 
     lvpl_switch: int = parameter("-", "1 enables the low-voltage power logic (LVPL)")
-    tg_s: float = parameter("s", "Converter lag", positive=True)
-    ramp_up: float = parameter("pu/s", "Fastest rise of the active current")
+    tg_s: float = parameter("s", "Converter lag; 0 is taken as 0.02")
+    ramp_up: float = parameter("pu/s", "Fastest rise of the active current, or 0 for no limit")
     breakpoint: float = parameter("pu", "Voltage above which LVPL sets no limit")
     zero_crossing: float = parameter("pu", "Voltage at which LVPL allows no current")
     lvpl1: float = parameter("pu", "Current that LVPL allows at the breakpoint")
@@ -31,8 +32,8 @@ class REGCA1(Follower):
     i_least: float = parameter("pu", "Lower limit of the reactive current")
     t_filter_s: float = parameter("s", "Lag of the voltage sensor of LVPL")
     k_high: float = parameter("pu", "Gain of the high-voltage logic")
-    iq_ramp_max: float = parameter("pu/s", "Fastest rise of the reactive current")
-    iq_ramp_min: float = parameter("pu/s", "Fastest fall of the reactive current, negative")
+    iq_ramp_max: float = parameter("pu/s", "Fastest rise of the reactive current, or 0")
+    iq_ramp_min: float = parameter("pu/s", "Fastest fall of the reactive current, or 0")
     acceleration: float = parameter("-", "Factor for the solver of PSS/E, not used")
 
     offers = ("ip_command", "iq_command", "p_elec", "q_elec")
@@ -57,6 +58,7 @@ class REGCA1(Follower):
             power.real / voltage / self._active_gain(voltage)
         )
         absorbed = self.k_high * np.maximum(voltage - self.v_high, 0.0)
+        limit(unit, "reactive current", power.imag / voltage, self.i_least, np.inf)
         unit["reactive current"] = unit["iq_command"] = power.imag / voltage + absorbed
         unit["q_start"], unit["power_step"] = power.imag, 0.0
 
@@ -83,11 +85,13 @@ class REGCA1(Follower):
         if not unit.site.controllers:  # With controls, the power is theirs to set.
             voltage = np.maximum(unit.voltage_magnitude(), _LOCKED_ABOVE_PU)
             command = command + unit["power_step"] / voltage
-        rate = np.minimum((command - active) / self.tg_s, self.ramp_up)
+        lag_s = self.tg_s or BRIEF_LAG_S
+        rate = np.minimum((command - active) / lag_s, ramp_limit(self.ramp_up))
         set_limited_rate(unit, "active current", rate, -np.inf, most)
-        rate = (unit["iq_command"] - unit["reactive current"]) / self.tg_s
-        limited = np.minimum(rate, self.iq_ramp_max), np.maximum(rate, self.iq_ramp_min)
-        unit.set_rate("reactive current", np.where(unit["q_start"] > 0, *limited))
+        rate = (unit["iq_command"] - unit["reactive current"]) / lag_s
+        rising = np.minimum(rate, ramp_limit(self.iq_ramp_max))
+        falling = np.maximum(rate, -ramp_limit(self.iq_ramp_min))
+        unit.set_rate("reactive current", np.where(unit["q_start"] > 0, rising, falling))
 
     def _active_gain(self, voltage: Value) -> Value:
         return clip((voltage - self.v_zero) / (self.v_full - self.v_zero), 1e-12, 1.0)

@@ -4,21 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.blocks import clip, deadband, lag, lead_lag, limited_pi
+from tsabench_hub.dynamics.devices.blocks import lag, lead_lag, limit, limited_pi
+from tsabench_hub.dynamics.devices.bus_frequency import bus_frequency
+from tsabench_hub.dynamics.devices.converters.conventions import band_excess
 from tsabench_hub.dynamics.devices.model import Model, Role, Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
-from tsabench_hub.support.errors import TsabenchError
 
 
 @dataclass(frozen=True)
 class REPCA1(Model):
-    """Plant controller, on its own unit's flows and without frequency droop."""
+    """Plant controller: voltage or Q, and power with frequency droop, at a bus and a branch."""
 
     remote_bus: int = parameter("bus", "Bus whose voltage is measured, or 0 for the terminal")
-    from_bus: int = parameter("bus", "One end of a monitored branch, which must be 0")
-    to_bus: int = parameter("bus", "Its other end, which must be 0")
-    circuit: str = parameter("-", "Its circuit id, not used")
+    from_bus: int = parameter("bus", "Measured end of the monitored branch, or 0 for the unit")
+    to_bus: int = parameter("bus", "Its other end")
+    circuit: str = parameter("-", "Its circuit id")
     vc_flag: int = parameter("-", "Line drop compensation (1) or reactive droop (0)")
     ref_flag: int = parameter("-", "Control the voltage (1) or the reactive power (0)")
     f_flag: int = parameter("-", "1 enables the control of active power")
@@ -40,19 +41,19 @@ class REPCA1(Model):
     kpg: float = parameter("pu", "Proportional gain of the power control")
     kig: float = parameter("pu/s", "Integral gain of the power control")
     tp_s: float = parameter("s", "Lag of the power sensor")
-    f_deadband_low: float = parameter("pu", "Lower end of the frequency deadband, not used")
-    f_deadband_high: float = parameter("pu", "Upper end of the frequency deadband, not used")
+    f_deadband_low: float = parameter("pu", "Lower end of the frequency deadband")
+    f_deadband_high: float = parameter("pu", "Upper end of the frequency deadband")
     fe_max: float = parameter("pu", "Upper limit of the power error")
     fe_min: float = parameter("pu", "Lower limit of the power error")
     p_max: float = parameter("pu", "Upper limit of the power order")
     p_min: float = parameter("pu", "Lower limit of the power order")
     tg_s: float = parameter("s", "Lag of the power order")
-    droop_down: float = parameter("pu", "Over-frequency droop, which must be 0 if FFLAG = 1")
-    droop_up: float = parameter("pu", "Under-frequency droop, which must be 0 if FFLAG = 1")
+    droop_down: float = parameter("pu", "Ddn, fall of power for 1 pu of over-frequency")
+    droop_up: float = parameter("pu", "Dup, rise of power for 1 pu of under-frequency")
 
     role = Role.PLANT_CONTROL
     needs = ("p_ref", "q_ref", "p_elec", "q_elec")
-    checked_against = "PSS/E traces"
+    checked_against = "PSS/E traces; its transfer function"
 
     @property
     def drives(self) -> tuple[str, ...]:
@@ -62,22 +63,17 @@ class REPCA1(Model):
     def set_points(self) -> dict[str, str]:
         return {"voltage": "plant_ref"} | ({"power": "plant_power_step"} if self.f_flag else {})
 
-    def check(self) -> None:
-        if self.from_bus or self.to_bus:
-            raise TsabenchError("a monitored branch is not supported.")
-        if self.f_flag and (self.droop_down or self.droop_up):
-            raise TsabenchError("frequency droop (Ddn, Dup) is not supported.")
-
     def start(self, unit: Unit) -> None:
         unit["plant reactive order"], unit["plant power order"] = unit["q_ref"], unit["p_ref"]
-        unit["plant_ref"], unit["plant_p_ref"] = self._controlled(unit), unit["p_elec"]
+        p, q = self._flow(unit)
+        unit["plant_ref"], unit["plant_p_ref"] = self._controlled(unit, p, q), p
         unit["plant_power_step"] = 0.0
 
     def derivatives(self, unit: Unit) -> None:
-        error = unit["plant_ref"] - lag(
-            unit, "plant sensor", self._controlled(unit), self.t_filter_s
-        )
-        error = clip(deadband(error, self.deadband_low, self.deadband_high), self.e_min, self.e_max)
+        p, q = self._flow(unit)
+        sensed = lag(unit, "plant sensor", self._controlled(unit, p, q), self.t_filter_s)
+        error = band_excess(unit["plant_ref"] - sensed, self.deadband_low, self.deadband_high)
+        error = limit(unit, "plant error", error, self.e_min, self.e_max)
         rate = np.where(
             unit.voltage_magnitude(self.remote_bus) < self.v_freeze, 0.0, self.ki * error
         )
@@ -87,26 +83,43 @@ class REPCA1(Model):
         unit["q_ref"] = lead_lag(unit, "plant lead-lag", order, self.tft_s, self.tfv_s)
         if self.f_flag:
             step = unit["plant_power_step"]
-            error = (
-                unit["plant_p_ref"]
-                + step
-                - lag(unit, "plant power sensor", unit["p_elec"], self.tp_s)
-            )
-            error = clip(error, self.fe_min, self.fe_max)
+            error = unit["plant_p_ref"] + step - lag(unit, "plant power sensor", p, self.tp_s)
+            error = error + self._droop(unit)
+            error = limit(unit, "plant power error", error, self.fe_min, self.fe_max)
             # With no integrator, the error alone would deliver only a part of a step.
             parts = self.kpg * error + (0.0 if self.kig else step), self.kig * error
             order = limited_pi(unit, "plant power order", *parts, self.p_min, self.p_max)
             unit["p_ref"] = lag(unit, "plant power lag", order, self.tg_s)
 
-    def _controlled(self, unit: Unit) -> Value:
-        p, q, voltage = unit["p_elec"], unit["q_elec"], unit.voltage_magnitude(self.remote_bus)
+    @property
+    def _monitors_branch(self) -> bool:
+        return bool(self.from_bus and self.to_bus)
+
+    def _flow(self, unit: Unit) -> tuple[Value, Value]:
+        """The active and reactive power into the monitored branch, or out of the unit."""
+        if not self._monitors_branch:
+            return unit["p_elec"], unit["q_elec"]
+        real, imaginary = unit.branch_current(self.from_bus, self.to_bus, self.circuit)
+        v_re, v_im = unit.voltage(self.from_bus)
+        return v_re * real + v_im * imaginary, v_im * real - v_re * imaginary
+
+    def _controlled(self, unit: Unit, p: Value, q: Value) -> Value:
         if not self.ref_flag:
             return q
         if not self.vc_flag:
-            return voltage + self.kc * q
-        divisor = np.maximum(voltage, 0.01)
-        along, across = (
-            voltage - (self.rc * p + self.xc * q) / divisor,
-            (self.xc * p - self.rc * q) / divisor,
-        )
-        return np.sqrt(along * along + across * across)
+            return unit.voltage_magnitude(self.remote_bus) + self.kc * q
+        # The drop is (Rc + jXc) (P - jQ) V / |V|², with V where the flow is measured.
+        v_re, v_im = unit.voltage(self.from_bus if self._monitors_branch else 0)
+        scale = 1 / np.maximum(v_re * v_re + v_im * v_im, 1e-4)
+        along, across = scale * (self.rc * p + self.xc * q), scale * (self.xc * p - self.rc * q)
+        real, imaginary = unit.voltage(self.remote_bus)
+        real = real - (along * v_re - across * v_im)
+        imaginary = imaginary - (along * v_im + across * v_re)
+        return np.sqrt(real * real + imaginary * imaginary)
+
+    def _droop(self, unit: Unit) -> Value:
+        if not (self.droop_down or self.droop_up):
+            return 0.0
+        shortfall = -bus_frequency(unit, "plant", self.remote_bus)
+        error = band_excess(shortfall, self.f_deadband_low, self.f_deadband_high)
+        return np.minimum(self.droop_down * error, 0.0) + np.maximum(self.droop_up * error, 0.0)

@@ -47,14 +47,14 @@ class Machine(Source, ABC):
     def inject(self, unit: Unit) -> None:
         sine = unit["sine"] = np.sin(unit["angle"])
         cosine = unit["cosine"] = np.cos(unit["angle"])
-        d, q = _times(unit.site.admittance_pu, *self.internal_voltage(unit))
+        d, q = times(unit.site.admittance_pu, *self.internal_voltage(unit))
         unit.inject(d * sine + q * cosine, q * sine - d * cosine)
 
     def measure(self, unit: Unit) -> None:
         sine, cosine, (v_re, v_im) = unit["sine"], unit["cosine"], unit.voltage()
         v_d, v_q = v_re * sine - v_im * cosine, v_re * cosine + v_im * sine
         e_d, e_q = self.internal_voltage(unit)
-        i_d, i_q = _times(unit.site.admittance_pu, e_d - v_d, e_q - v_q)
+        i_d, i_q = times(unit.site.admittance_pu, e_d - v_d, e_q - v_q)
         i_d, i_q = i_d * unit["online"], i_q * unit["online"]
         unit["i_d"], unit["i_q"] = i_d, i_q
         unit["torque"] = e_d * i_d + e_q * i_q
@@ -70,7 +70,8 @@ class Machine(Source, ABC):
         unit.set_rate("angle", 2 * math.pi * unit.grid.frequency_hz * unit["speed"])
 
 
-def _times(factor: complex, real: Value, imaginary: Value) -> tuple[Value, Value]:
+def times(factor: complex, real: Value, imaginary: Value) -> tuple[Value, Value]:
+    """A complex constant times a phasor that is given by its parts."""
     return (
         factor.real * real + -factor.imag * imaginary,
         factor.imag * real + factor.real * imaginary,

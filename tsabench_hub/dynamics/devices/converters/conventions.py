@@ -1,0 +1,34 @@
+"""How the renewable models read zeros, signs and tables in their records."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from tsabench_hub.dynamics.devices.blocks import deadband
+from tsabench_hub.dynamics.engine.tracer import Value
+
+BRIEF_LAG_S = 0.02
+"""Stands for a zero time constant where the block needs a state: for a ramp limit, for a freeze,
+or to open a loop through the network. A shorter one would set the step of the whole grid."""
+
+
+def ramp_limit(value: float) -> float:
+    """The size of a limit on a rate. Zero means that there is none."""
+    return abs(value) or np.inf
+
+
+def band_excess(signal: Value, below: float, above: float) -> Value:
+    """How far a signal lies outside a deadband around zero, whatever signs its ends are given."""
+    return deadband(signal, -abs(below), abs(above)) if below or above else signal
+
+
+def curve(signal: Value, points: Sequence[tuple[float, float]]) -> Value:
+    """Straight lines between points, level beyond the ends. Where two overlap, the first holds."""
+    (first_x, first_y), value = points[0], points[-1][1]
+    if all(y == value for _, y in points):
+        return value
+    for (x0, y0), (x1, y1) in reversed(list(pairwise(points))):
+        if x1 > x0:
+            value = np.where(signal < x1, y0 + (signal - x0) * ((y1 - y0) / (x1 - x0)), value)
+    return np.where(signal < first_x, first_y, value)

@@ -1,0 +1,1 @@
+"""The mechanical parts of a wind turbine, and their controls."""
