@@ -184,6 +184,8 @@ if __name__ == "__main__":
         print(json.dumps(modes(asked)))
     elif asked.get("timed_events"):
         print(json.dumps(timed_events(asked)))
+    elif "each_dyr" in asked:
+        print(json.dumps([run(asked | {"dyr": d}, *asked["faults"][0]) for d in asked["each_dyr"]]))
     elif "cct_between_s" in asked:
         print(json.dumps(critical_clearing_time(asked)))
     else:

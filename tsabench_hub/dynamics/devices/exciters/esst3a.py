@@ -47,7 +47,7 @@ class ESST3A(Exciter):
     vm_min: float = parameter("pu", "Lower limit of the field voltage regulator")
 
     needs = COMPOUND_NEEDS
-    checked_against = "its transfer function"
+    checked_against = "ANDES; its transfer function"
 
     def start(self, unit: Unit) -> None:
         firing = unit["inner regulator"] = share_of_supply(unit, unit["efd"], self._supply(unit))

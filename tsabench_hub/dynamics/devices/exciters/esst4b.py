@@ -46,7 +46,7 @@ class ESST4B(Exciter):
     theta_p_deg: float = parameter("degrees", "Phase angle of KP")
 
     needs = COMPOUND_NEEDS
-    checked_against = "OpenIPSL trace; its transfer function"
+    checked_against = "OpenIPSL trace; ANDES; its transfer function"
 
     def check(self) -> None:
         if not (self.kpr or self.kir) or not (self.kpm or self.kim):

@@ -41,7 +41,7 @@ class EXAC2(AcExciter):
     e2: float = parameter("pu", "Exciter voltage at the second saturation point")
     se2: float = parameter("pu", "Saturation at E2")
 
-    checked_against = "its transfer function"
+    checked_against = "ANDES; its transfer function"
 
     def start_regulator(self, unit: Unit, output: Value) -> None:
         super().start_regulator(unit, output / self.kb + self.kh * output)

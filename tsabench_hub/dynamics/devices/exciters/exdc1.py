@@ -11,7 +11,7 @@ class EXDC1(IEEEX1):
     """IEEEX1, with a field voltage in proportion to the speed."""
 
     needs = ("efd", "ifd", "speed")
-    checked_against = "its transfer function"
+    checked_against = "ANDES's EXDC2; its transfer function"
 
     def derivatives(self, unit: Unit) -> None:
         super().derivatives(unit)

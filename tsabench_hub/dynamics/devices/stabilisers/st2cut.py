@@ -53,7 +53,7 @@ class ST2CUT(Stabiliser):
         "pu", "Change of voltage below which the output is cut off, or 0 for none"
     )
 
-    checked_against = "its transfer function"
+    checked_against = "ANDES; its transfer function"
 
     def check(self) -> None:
         check_input_codes(self.input_code1, self.input_code2)
