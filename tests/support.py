@@ -12,7 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from tsabench_hub.cli.main import main
-from tsabench_hub.grid.load import load_grid
+from tsabench_hub.dynamics.analysis.loading import load_grid
 from tsabench_hub.registry.catalogue import catalogue
 
 ROOT = Path(__file__).parents[1]

@@ -11,6 +11,7 @@ __version__ = "2.0.0.dev0"
 if TYPE_CHECKING:
     from tsabench_hub.dynamics.analysis.cct import critical_clearing_time as critical_clearing_time
     from tsabench_hub.dynamics.analysis.criteria import Criteria as Criteria
+    from tsabench_hub.dynamics.analysis.loading import load_grid as load_grid
     from tsabench_hub.dynamics.analysis.modes import Mode as Mode
     from tsabench_hub.dynamics.analysis.modes import find_modes as find_modes
     from tsabench_hub.dynamics.analysis.records import ClearingTime as ClearingTime
@@ -34,7 +35,6 @@ if TYPE_CHECKING:
     from tsabench_hub.generate.labels.label import Label as Label
     from tsabench_hub.generate.options import Options as Options
     from tsabench_hub.generate.trials import Trials as Trials
-    from tsabench_hub.grid.load import load_grid as load_grid
     from tsabench_hub.grid.network import Grid as Grid
     from tsabench_hub.learning.outputs import Output as Output
     from tsabench_hub.learning.problem import Problem as Problem
@@ -110,7 +110,7 @@ _MODULES = {
     "list_datasets": "registry.catalogue",
     "load_dataset": "registry.loader",
     "load_graph": "registry.loader",
-    "load_grid": "grid.load",
+    "load_grid": "dynamics.analysis.loading",
     "mmd_test": "signals.mmd",
     "prune": "learning.pruning",
     "publish": "registry.hub.publication",

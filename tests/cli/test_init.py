@@ -5,6 +5,7 @@ import pytest
 from support import changed_grid, cli, cli_error, cli_json, rows_of
 
 import tsabench_hub as tsa
+from tsabench_hub.generate.recipe import read_recipe
 
 
 def shrink(recipe, train_rows):
@@ -33,13 +34,31 @@ def test_unsupported_models_wait_for_a_choice_that_then_shows_on_the_card(tmp_pa
     changes = [("1 'TGOV1'", "1 'DEGOV'"), ("2 'GENROU'", "2 'GENTPJ'")]
     grid, recipe = changed_grid(tmp_path, "kundur", dyr=changes), tmp_path / "recipe.toml"
     shown = cli("init", grid.raw, "--dyr", grid.dyr, "--out", recipe).stdout
-    assert re.search(r"DEGOV +1 +700\s+GENTPJ +1 +700", shown)
+    assert re.search(r"DEGOV +1 +700 +1:1 +Omit it\s+GENTPJ +1 +700", shown)
     shrink(recipe, 24)
     assert "DEGOV: 1 with 700 MW" in cli_error("build", recipe)
     recipe.write_text(recipe.read_text().replace('    # "', '    "'))
     card = (tsa.build(recipe) / "README.md").read_text()
     assert "Left out: DEGOV, GENTPJ." in card
     assert "(NONE): 1 with 700 MW (2:1)" in card
+
+
+def test_accepted_suggestions_and_given_choices_are_written_into_the_recipe(tmp_path):
+    changes = [("0.02 -6 7 /", "0.02 -6 1.5 /"), ("2 'SEXS'", "2 'ESST9Z'"), ("3 'IEEEST'", "/")]
+    grid, recipe = changed_grid(tmp_path, "kundur", dyr=changes), tmp_path / "recipe.toml"
+    added = "STAB1 20 10 2.5 0.02 0.56 5.4 0.1"
+    asked = ("init", grid.raw, "--dyr", grid.dyr, "--out", recipe, "--stabiliser", added)
+    found = cli_json(*asked, "--accept-suggestions")
+    assert found["ready"]
+    assert found["drift"] < 1e-6
+    assert found["operating_points"]["total_load"] == [0.8, 1.1]
+    assert [(each["key"], each["mw"]) for each in found["obstacles"]] == [
+        ("omit", 700),
+        ("widen", 700),
+    ]
+    assert "a stabiliser with no exciter has no effect, at 1" in found["remarks"][0]
+    chosen = read_recipe(recipe).grid
+    assert (chosen.omit, chosen.widen, chosen.stabiliser) == (("ESST9Z",), ("1:1 SEXS",), added)
 
 
 def test_a_growing_mode_is_named_by_each_command_and_on_the_card(tmp_path):

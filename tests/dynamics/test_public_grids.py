@@ -40,7 +40,7 @@ def test_a_start_outside_limits_is_refused_until_those_controllers_are_omitted()
 
 def test_unsupported_models_are_listed_with_their_power_and_go_only_by_choice(tmp_path):
     grid = changed_grid(tmp_path, "kundur", dyr=FOREIGN)
-    listed = r"(?s)ESST9Z: 1 with 700 MW.*GENTPJ: 1 with 700 MW.*model\): 1 with 719 MW"
+    listed = r"(?s)ESST9Z: 1 with 700 MW.*GENTPJ: 1 with 700 MW.*model\): 2 with 1,419 MW"
     with pytest.raises(TsabenchError, match=listed):
         simulate(grid, **FAULT)
     with pytest.raises(TsabenchError, match=r"model\): 2 with 1,419 MW"):

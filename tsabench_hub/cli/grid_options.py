@@ -9,9 +9,10 @@ import click
 
 import tsabench_hub as tsa
 from tsabench_hub.cli.common import FILE, Command, stacked
+from tsabench_hub.grid.modelling import Choices
 from tsabench_hub.support.ownership import check_own, marked
 
-_MODELLING = "dyr omit as_load stabiliser constant_current constant_power motors".split()
+_MODELLING = ("dyr", "accept_suggestions", *Choices.__annotations__)
 
 
 def _shares(_context: object, _option: object, text: str | None) -> float | list[float] | None:
@@ -21,6 +22,42 @@ def _shares(_context: object, _option: object, text: str | None) -> float | list
     return shares[0] if len(shares) == 1 else shares
 
 
+def _names(flag: str, metavar: str, text: str) -> Callable[[Command], Command]:
+    return click.option(flag, multiple=True, metavar=metavar, help=text)
+
+
+grid_options = stacked(
+    click.argument("grid"),
+    click.option("--dyr", type=FILE, metavar="FILE", help="The dynamic models of a .raw GRID."),
+    click.option(
+        "--accept-suggestions",
+        is_flag=True,
+        help="Make the suggested choice for everything that cannot be simulated, and print each.",
+    ),
+    _names("--omit", "MODEL", "Leave a controller out."),
+    _names("--widen", "MODEL", "Widen a controller's limits to its starting values."),
+    _names("--as-load", "MODEL|BUS:ID|NONE", "Treat generators as negative load."),
+    _names("--accept", "NAME", "Accept the stand-in for a raw file's devices, such as dc-lines."),
+    click.option("--stabiliser", metavar="'MODEL VALUES'", help="Add it where there is none."),
+    *(
+        click.option(
+            f"--constant-{held}",
+            callback=_shares,
+            metavar="P[,Q]",
+            help=f"Fraction of each load modelled as constant {held} (0 to 1). "
+            "One number covers both P and Q.",
+        )
+        for held in ("current", "power")
+    ),
+    click.option(
+        "--motors",
+        type=float,
+        metavar="FRACTION",
+        help="Fraction of each load's P modelled as induction motors (0 to 1).",
+    ),
+)
+
+
 def grid_argument(command: Command) -> Command:
     """GRID and how it is modelled, which reach the command as one loaded `grid`."""
 
@@ -28,34 +65,7 @@ def grid_argument(command: Command) -> Command:
     def loading(grid: str, **options: Any) -> None:
         command(tsa.load_grid(grid, **{key: options.pop(key) for key in _MODELLING}), **options)
 
-    return stacked(
-        click.argument("grid"),
-        click.option("--dyr", type=FILE, metavar="FILE", help="The dynamic models of a .raw GRID."),
-        click.option("--omit", multiple=True, metavar="MODEL", help="Leave a controller out."),
-        click.option(
-            "--as-load",
-            multiple=True,
-            metavar="MODEL|BUS:ID|NONE",
-            help="Treat generators as negative load.",
-        ),
-        click.option("--stabiliser", metavar="'MODEL VALUES'", help="Add it where there is none."),
-        *(
-            click.option(
-                f"--constant-{held}",
-                callback=_shares,
-                metavar="P[,Q]",
-                help=f"Fraction of each load modelled as constant {held} (0 to 1). "
-                "One number covers both P and Q.",
-            )
-            for held in ("current", "power")
-        ),
-        click.option(
-            "--motors",
-            type=float,
-            metavar="FRACTION",
-            help="Fraction of each load's P modelled as induction motors (0 to 1).",
-        ),
-    )(loading)
+    return grid_options(loading)
 
 
 def _seconds(flag: str, text: str) -> Callable[[Command], Command]:

@@ -13,7 +13,7 @@ from tsabench_hub.cli.common import (
     store_option,
     workers_option,
 )
-from tsabench_hub.cli.grid_options import grid_argument
+from tsabench_hub.cli.grid_options import grid_options
 from tsabench_hub.support.cores import worker_count
 from tsabench_hub.support.errors import TsabenchError, examples
 from tsabench_hub.support.files import write_text
@@ -26,26 +26,36 @@ _SHOWN = 5
 
 
 @click.command()
-@grid_argument
+@grid_options
 @click.option("--out", type=FILE, default="recipe.toml", show_default=True, metavar="FILE")
 @workers_option
 @store_option
 @json_option
-def init(grid: Any, out: Path, workers: int | None, store: Path | None, as_json: bool) -> None:
+def init(
+    out: Path,
+    accept_suggestions: bool,
+    workers: int | None,
+    store: Path | None,
+    as_json: bool,
+    **files_and_choices: Any,
+) -> None:
     """Check your grid, and write a recipe for it.
 
-    GRID is a PSS/E .raw file with --dyr. The checks are the power flow, a flat start, the modes
-    and some critical clearing times.
+    GRID is a PSS/E .raw file with --dyr. The checks are the power flow, a run with no
+    disturbance, the modes and some critical clearing times. They are made with the suggestion for
+    everything that cannot be simulated. The recipe has those as comments unless you accept them.
     """
     from tsabench_hub.generate.draft import dataset_name, draft_recipe
     from tsabench_hub.generate.survey import survey
+    from tsabench_hub.grid.load import load_grid
     from tsabench_hub.registry.catalogue import dataset_names
 
     _require_free(out)
+    grid = load_grid(**files_and_choices)
     found, name = survey(grid, worker_count(workers)), dataset_name(grid, dataset_names(store))
     _require_free(out)  # Again, since the survey of a large grid takes minutes.
-    write_text(out, draft_recipe(grid, found, out, name))
-    undecided = found.obstacles.omit + found.obstacles.as_load
+    write_text(out, draft_recipe(grid, found, out, name, accept_suggestions))
+    undecided = bool(found.obstacles) and not accept_suggestions
     if as_json:
         drawn = {key: getattr(found, key).model_dump() for key in ("operating_points", "faults")}
         print_json({"path": out, "name": name, "ready": not undecided, **vars(found), **drawn})
@@ -53,7 +63,12 @@ def init(grid: Any, out: Path, workers: int | None, store: Path | None, as_json:
     _report(grid, found)
     click.echo(f"Wrote {out}, for a dataset named {name}.")
     if undecided:
-        click.echo("Choose in its [grid] table what to do with each model above.")
+        click.echo(
+            "Choose in its [grid] table what to do with each obstacle above. "
+            "--accept-suggestions would have written the suggestions there."
+        )
+    elif found.obstacles:
+        click.echo("The suggestions above are in its [grid] table.")
     if found.growth:
         click.echo("See its [grid] table on the growing mode before you build.")
     click.echo(f"Then run: tsabench build {out}")
@@ -65,25 +80,27 @@ def _require_free(out: Path) -> None:
 
 
 def _report(grid: Any, found: "Survey") -> None:
-    obstacles, (low, high) = found.obstacles, found.faults.clearing_time_s
-    if obstacles.unsupported:
+    low, high = found.faults.clearing_time_s
+    if found.obstacles:
         rows = [
-            [u.title, len(u.units), "-" if u.mw is None else f"{u.mw:,.0f}"]
-            for u in obstacles.unsupported
+            [
+                each.title,
+                f"{len(each.places):,}",
+                "-" if each.mw is None else f"{each.mw:,.0f}",
+                examples(each.places),
+                each.suggestion.removesuffix("."),
+            ]
+            for each in found.obstacles
         ]
-        print_table([["Model", "Count", "MW"], *rows], "Not supported")
-    if obstacles.breaches:
-        print_table([["Unit", "Model", "Cause"], *obstacles.breaches], "Outside a limit", 3)
-    if obstacles.omit or obstacles.as_load:
-        click.echo("The checks below leave these models out.")
-    if netted := obstacles.netted:
-        click.echo(
-            printable(f"They treat as loads {len(netted)} of the generators: {examples(netted, 8)}")
-        )
+        print_table([["Obstacle", "Count", "MW", "At", "Suggestion"], *rows], "Obstacles", 5)
+        for cause in (cause for each in found.obstacles for cause in each.causes[:_SHOWN]):
+            click.echo(printable(cause))
+        click.echo("The checks below are made with these suggestions.\n")
     size = f"{len(grid.buses.number)} buses and {len(grid.generator_names)} generators"
     checks = [
         ["Power flow", f"{size} solve, {found.voltage_change_pu:.1e} pu from the stored voltages"],
-        ["Flat start", f"no state moves by over {found.drift:.1e} in 10 s"],
+        ["No disturbance", f"no state moves by over {found.drift:.1e} in 10 s"],
+        *(["Note", remark] for remark in found.remarks),
         ["Step", f"1/{1 / found.step_s:.0f} s"],
         ["Modes", found.growth or "none grows"],
         ["Classes", f"{found.unstable_share:.0%} unstable if cleared after {low:g} to {high:g} s"],

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tsabench_hub.dynamics.devices.obstacles import with_suggestions
 from tsabench_hub.generate import generator
 from tsabench_hub.generate.survey import Survey
 from tsabench_hub.grid.network import Grid
@@ -29,8 +30,8 @@ def dataset_name(grid: Grid, taken: Collection[str]) -> str:
     return next(name for name in names if name not in taken)
 
 
-def draft_recipe(grid: Grid, found: Survey, path: Path, name: str) -> str:
-    """The text of a recipe that is to be saved at `path`."""
+def draft_recipe(grid: Grid, found: Survey, path: Path, name: str, accepted: bool) -> str:
+    """The text of a recipe for `path`. Suggestions that are not `accepted` are comments."""
     assert grid.dyr
     environment = templates(
         "tsabench_hub.generate", toml=_toml, comment=lambda x: printable(str(x))
@@ -42,6 +43,8 @@ def draft_recipe(grid: Grid, found: Survey, path: Path, name: str) -> str:
         raw=_seen_from(path, grid.raw),
         dyr=_seen_from(path, grid.dyr),
         chosen=grid.modelling,
+        suggested=with_suggestions(grid, found.obstacles).modelling,
+        accepted=accepted,
         found=found,
         held_out=list(found.faults.buses or numbers[grid.branches.line_ends].tolist())[2::5],
         pmus=_pmu_buses(grid) if len(numbers) > _LARGEST_FULLY_MEASURED else [],

@@ -21,7 +21,7 @@ def _one_if_equal(shares: float | tuple[float, float]) -> float | tuple[float, f
 
 
 _LoadShares = Annotated[Share | tuple[Share, Share], AfterValidator(_one_if_equal)]
-_STORED_IF_USED = ("motors",)  # A recipe that does not use them keeps its hash.
+_STORED_IF_USED = ("motors", "widen", "accept")  # A recipe without them keeps its hash.
 
 
 class Download(Options):
@@ -45,6 +45,8 @@ class GridSource(Options):
     omit: tuple[str, ...] = ()
     as_load: tuple[str, ...] = ()
     stabiliser: str | None = None
+    widen: tuple[str, ...] = ()
+    accept: tuple[str, ...] = ()
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

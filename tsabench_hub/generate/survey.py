@@ -1,17 +1,17 @@
 """Checks a user's grid, and finds the ranges in which it gives balanced classes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from tsabench_hub.dynamics.analysis.cct_search import CAP_S, search_cct
 from tsabench_hub.dynamics.analysis.modes import Mode, find_modes, growth_warning
-from tsabench_hub.dynamics.devices.choices import NO_MODEL, Unsupported, chosen_records, unsupported
-from tsabench_hub.dynamics.devices.library import known_models
+from tsabench_hub.dynamics.devices.obstacles import Obstacle
+from tsabench_hub.dynamics.devices.remarks import remarks_on
 from tsabench_hub.dynamics.engine.batch import STABLE, Physics, Recording, run_batch
 from tsabench_hub.dynamics.engine.cases import Cases
+from tsabench_hub.dynamics.engine.inspection import inspect_grid
 from tsabench_hub.dynamics.engine.jacobian import safe_step_s
-from tsabench_hub.dynamics.engine.start import Breach
 from tsabench_hub.dynamics.engine.system import System, system_of
 from tsabench_hub.dynamics.events.conditions import Equipment
 from tsabench_hub.dynamics.events.fault import Clear, Fault
@@ -23,7 +23,6 @@ from tsabench_hub.generate.sampling.faults import NONE, FaultDraws
 from tsabench_hub.generate.sampling.sampler import Tally
 from tsabench_hub.generate.sampling.scenarios import Points, ScenarioSampler
 from tsabench_hub.grid.network import Grid
-from tsabench_hub.grid.powerflow import solve_power_flow
 from tsabench_hub.support.arrays import Floats
 from tsabench_hub.support.errors import TsabenchError, examples
 from tsabench_hub.support.markup import printable
@@ -36,22 +35,11 @@ _LONG_FAULT_S, _MOST_TRIED_BUSES = 0.6, 512
 
 
 @dataclass(frozen=True)
-class Obstacles:
-    """What stops a grid from being simulated as it is, and the least that would get past it."""
-
-    unsupported: list[Unsupported]
-    breaches: list[Breach]
-    omit: list[str]
-    as_load: list[str]
-    netted: list[str]
-    """The generators that would then be loads."""
-
-
-@dataclass(frozen=True)
 class Survey:
     """What the checks found, with the obstacles out of the way."""
 
-    obstacles: Obstacles
+    obstacles: list[Obstacle]
+    remarks: list[str]
     voltage_change_pu: float
     """How far the power flow moves a voltage from its stored value."""
     step_s: float
@@ -69,9 +57,11 @@ class Survey:
 
 def survey(grid: Grid, workers: int) -> Survey:
     """Check the power flow, the start, the modes and some CCTs."""
-    flow = solve_power_flow(grid)
-    obstacles, grid = _clear_obstacles(grid)
+    obstacles, grid = inspect_grid(grid)
+    if obstacles:
+        say(printable(f"Obstacles: {examples([each.title for each in obstacles], 20)}."))
     system = system_of(grid)
+    flow = system.base_start.flows[0]
     physics = Physics(safe_step_s(system))
     say("Checking the start and the modes.")
     states = Recording(system.rows(system.states), frames=600)
@@ -89,6 +79,7 @@ def survey(grid: Grid, workers: int) -> Survey:
     clearing, share = _balanced_range(np.where(status == "above_cap", np.inf, cct_s))
     return Survey(
         obstacles=obstacles,
+        remarks=remarks_on(grid, system.sites),
         voltage_change_pu=float(np.abs(flow.voltage_pu - grid.buses.voltage_pu).max()),
         step_s=physics.step_s,
         drift=float(np.abs(frames - frames[0]).max()),
@@ -102,31 +93,6 @@ def survey(grid: Grid, workers: int) -> Survey:
         ],
         unstable_share=share,
     )
-
-
-def _clear_obstacles(grid: Grid) -> tuple[Obstacles, Grid]:
-    """Omit controllers where that is enough, and otherwise treat the generator as a load."""
-
-    def choosing(omit: list[str], as_load: list[str]) -> Grid:
-        if not omit + as_load:
-            return grid
-        chosen = grid.modelling
-        more = replace(chosen, omit=(*chosen.omit, *omit), as_load=(*chosen.as_load, *as_load))
-        return replace(grid, modelling=more)
-
-    if missing := unsupported(grid):
-        say(printable(f"Not supported: {examples([each.title for each in missing], 20)}."))
-    omit = [each.model for each in missing if each.model != NO_MODEL]
-    as_load = [NO_MODEL] if any(each.without_source for each in missing) else []
-    system = system_of(choosing(omit, as_load))
-    breaches = list(dict.fromkeys(system.start([solve_power_flow(grid)]).breaches[0]))
-    for unit, model in dict.fromkeys(breach[:2] for breach in breaches):
-        if known_models()[model].offers:  # Other models of the unit may depend on it.
-            as_load.append(unit)
-        else:
-            omit.append(f"{unit} {model}")
-    cleared = choosing(omit, as_load)
-    return Obstacles(missing, breaches, omit, as_load, sorted(chosen_records(cleared)[1])), cleared
 
 
 def _upsetting_buses(system: System, physics: Physics, workers: int) -> tuple[int, ...]:

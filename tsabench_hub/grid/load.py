@@ -35,28 +35,16 @@ def load_grid(
     omit: Iterable[str] = (),
     as_load: Iterable[str] = (),
     stabiliser: str | None = None,
+    widen: Iterable[str] = (),
+    accept: Iterable[str] = (),
 ) -> Grid:
-    """A built-in grid by name, or a PSS/E raw file. `dyr` gives or replaces the dynamic models.
-
-    `constant_current` and `constant_power` are shares of each load: one number for both its P and
-    its Q, or a pair (P, Q). The rest is impedance. `motors` is the fraction of each load's P that
-    is induction motors, and the shares then divide what is left.
-    `omit` leaves controllers out, as "MODEL" or "BUS:ID MODEL". `as_load` makes generators negative
-    loads: those with a "MODEL", the unit "BUS:ID", or with "NONE" those that have no machine model.
-    `stabiliser`, such as "STAB1 20 10 2.5 0.02 0.56 5.4 0.1", is added to each exciter with none.
-
-    A `Grid` keeps its earlier choices: `omit` and `as_load` add to them, and any other option
-    replaces its own earlier value only if it is given.
-    """
+    """A grid with more of the user's choices, whatever obstacles are left."""
     if not isinstance(grid, Grid):
         path = Path(grid)
         if str(grid).lower() in built_in_grids():
             grid = _built_in(str(grid).lower())
         elif path.suffix or path.is_file():
             grid = as_solved(read_raw(path))
-            if grid.departures:
-                listed = "".join(f"\n  {departure}" for departure in grid.departures)
-                raise TsabenchError(f"{path}: these cannot be simulated:{listed}")
         else:
             raise unknown("grid", str(grid), built_in_grids())
     if dyr is not None:
@@ -70,6 +58,8 @@ def load_grid(
         omit=_with_names(earlier.omit, omit, "omit"),
         as_load=_with_names(earlier.as_load, as_load, "as_load"),
         stabiliser=earlier.stabiliser if stabiliser is None else stabiliser,
+        widen=_with_names(earlier.widen, widen, "widen"),
+        accept=_with_names(earlier.accept, accept, "accept"),
     )
     current, power = chosen.constant_current, chosen.constant_power
     if max(current.p + power.p, current.q + power.q) > 1:
@@ -109,7 +99,7 @@ def _with_names(earlier: tuple[str, ...], given: object, option: str) -> tuple[s
     for name in given:
         if not isinstance(name, str):
             raise TsabenchError(f"{option}: {name!r} is not a name, such as 'MODEL' or 'BUS:ID'.")
-        names.append(" ".join(name.upper().split()))
+        names.append(" ".join((name.lower() if option == "accept" else name.upper()).split()))
     return tuple(dict.fromkeys(names))
 
 

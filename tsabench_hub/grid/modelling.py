@@ -1,6 +1,8 @@
 """What a user may choose about a grid's dynamics, beyond its files."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypedDict
 
 
 @dataclass(frozen=True)
@@ -34,3 +36,20 @@ class Modelling:
     """Generators to treat as negative load: by MODEL, by BUS:ID, or NONE for those without one."""
     stabiliser: str | None = None
     """A model and its parameters, added to each machine with an exciter and no stabiliser."""
+    widen: tuple[str, ...] = ()
+    """Models whose limits give way to each operating point's start, as MODEL or BUS:ID MODEL."""
+    accept: tuple[str, ...] = ()
+    """The keys of the grid's departures from its raw file that the user accepts."""
+
+
+class Choices(TypedDict, total=False):
+    """The fields of `Modelling`, as a user gives them."""
+
+    constant_current: float | Sequence[float] | None
+    constant_power: float | Sequence[float] | None
+    motors: float | None
+    omit: Iterable[str]
+    as_load: Iterable[str]
+    stabiliser: str | None
+    widen: Iterable[str]
+    accept: Iterable[str]

@@ -7,6 +7,7 @@ from typing import Any, Unpack, overload
 import numpy as np
 
 from tsabench_hub.dynamics.analysis.cct_search import search_cct
+from tsabench_hub.dynamics.analysis.loading import load_grid
 from tsabench_hub.dynamics.analysis.records import RESULT_COLUMNS, ClearingTime
 from tsabench_hub.dynamics.analysis.request import (
     Request,
@@ -17,7 +18,6 @@ from tsabench_hub.dynamics.analysis.request import (
 from tsabench_hub.dynamics.analysis.simulation import Contingencies
 from tsabench_hub.dynamics.engine.batch import HORIZON_S
 from tsabench_hub.dynamics.events.words import ContingencyWords, FaultWords
-from tsabench_hub.grid.load import load_grid
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.cores import worker_count
 from tsabench_hub.support.errors import TsabenchError
@@ -30,7 +30,11 @@ _SEARCHES_A_SHARE = 96
 
 @overload
 def critical_clearing_time(
-    grid: PathLike | Grid, *, horizon_s: float = HORIZON_S, **words: Unpack[ContingencyWords]
+    grid: PathLike | Grid,
+    *,
+    horizon_s: float = HORIZON_S,
+    accept_suggestions: bool = False,
+    **words: Unpack[ContingencyWords],
 ) -> ClearingTime: ...
 @overload
 def critical_clearing_time(
@@ -39,6 +43,7 @@ def critical_clearing_time(
     contingencies: Contingencies,
     horizon_s: float = HORIZON_S,
     workers: int | None = None,
+    accept_suggestions: bool = False,
     **words: Unpack[FaultWords],
 ) -> list[ClearingTime]: ...
 def critical_clearing_time(
@@ -47,13 +52,14 @@ def critical_clearing_time(
     contingencies: Contingencies | None = None,
     horizon_s: float = HORIZON_S,
     workers: int | None = None,
+    accept_suggestions: bool = False,
     **words: Any,
 ) -> ClearingTime | list[ClearingTime]:
     """The clearing time at which stability is first lost, to 1 ms, up to a cap of 1 s.
 
     It takes one contingency or a list of them, as `simulate` does.
     """
-    grid = load_grid(grid)
+    grid = load_grid(grid, accept_suggestions=accept_suggestions)
     placed = given_contingencies(contingencies, words, RESULT_COLUMNS)
     if any(case.clear_s is not None for _, case in placed):
         say("The given clearing times are not used, because the search tries its own.")

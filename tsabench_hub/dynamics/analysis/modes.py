@@ -8,12 +8,12 @@ import numpy as np
 import scipy.linalg
 
 from tsabench_hub.dynamics.analysis.equilibrium import equilibrium_jacobian
+from tsabench_hub.dynamics.analysis.loading import load_grid
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import Equations
 from tsabench_hub.dynamics.engine.system import System, rotor_rows, system_of
 from tsabench_hub.dynamics.events.conditions import Equipment
 from tsabench_hub.dynamics.events.words import contingency_of
-from tsabench_hub.grid.load import load_grid
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import solve_power_flow
 from tsabench_hub.signals.ringdown import frequency_and_damping
@@ -58,13 +58,14 @@ def find_modes(
     trip: str | Sequence[str] | None = None,
     trip_generator: str | int | Sequence[str | int] | None = None,
     stabiliser_gain: float = 1.0,
+    accept_suggestions: bool = False,
 ) -> list[Mode]:
     """The modes at the start, or at the equilibrium after a trip, in rising frequency.
 
     These are the modes from 0.1 to 3 Hz with under 50% damping, and any mode that grows.
     `stabiliser_gain` multiplies every stabiliser's gain.
     """
-    grid = load_grid(grid)
+    grid = load_grid(grid, accept_suggestions=accept_suggestions)
     if not np.isfinite(stabiliser_gain):
         raise TsabenchError(f"The stabiliser gain must be a number, not {stabiliser_gain}.")
     system = system_of(grid)

@@ -10,6 +10,7 @@ import numpy as np
 from tsabench_hub.dynamics.analysis.cct import find_clearing_times
 from tsabench_hub.dynamics.analysis.cct_search import bracket_s
 from tsabench_hub.dynamics.analysis.criteria import USUAL_CRITERIA, Criteria
+from tsabench_hub.dynamics.analysis.loading import load_grid
 from tsabench_hub.dynamics.analysis.records import RESULT_COLUMNS, ClearingTime, Run, Screened
 from tsabench_hub.dynamics.analysis.request import (
     Request,
@@ -22,7 +23,6 @@ from tsabench_hub.dynamics.analysis.trajectory import whole_recording
 from tsabench_hub.dynamics.engine.batch import HORIZON_S
 from tsabench_hub.dynamics.events.event import check_number
 from tsabench_hub.dynamics.events.words import FaultWords
-from tsabench_hub.grid.load import load_grid
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.cores import worker_count
 from tsabench_hub.support.files import PathLike
@@ -41,6 +41,7 @@ def screen(
     horizon_s: float = HORIZON_S,
     criteria: Criteria = USUAL_CRITERIA,
     workers: int | None = None,
+    accept_suggestions: bool = False,
     **words: Unpack[FaultWords],
 ) -> list[Screened]:
     """Rank contingencies by their CCT, and judge each at `clear_s` or at its own clearing time.
@@ -48,7 +49,7 @@ def screen(
     Without a list, they are a fault at each end of every line with that line opened, and the loss
     of each unit. With `out`, a CSV file and an HTML report are written into that folder.
     """
-    grid, workers = load_grid(grid), worker_count(workers)
+    grid, workers = load_grid(grid, accept_suggestions=accept_suggestions), worker_count(workers)
     check_number(clear_s, "The clearing time, in seconds,", 0)
     if out is not None:
         from tsabench_hub.dynamics.analysis import report  # Matplotlib is slow to load.

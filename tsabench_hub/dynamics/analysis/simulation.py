@@ -7,6 +7,7 @@ from typing import Any, Unpack, cast, overload
 import numpy as np
 
 from tsabench_hub.dynamics.analysis.criteria import USUAL_CRITERIA, Criteria
+from tsabench_hub.dynamics.analysis.loading import load_grid
 from tsabench_hub.dynamics.analysis.records import RESULT_COLUMNS, Run, Status
 from tsabench_hub.dynamics.analysis.request import Request, given_contingencies, make_request
 from tsabench_hub.dynamics.analysis.trajectory import trajectory_of, whole_recording
@@ -20,7 +21,6 @@ from tsabench_hub.dynamics.engine.batch import (
 )
 from tsabench_hub.dynamics.events.words import ContingencyWords, FaultWords
 from tsabench_hub.dynamics.monitors.ride_through import LEVELS_PU
-from tsabench_hub.grid.load import load_grid
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.arrays import Array, Bools
 from tsabench_hub.support.cores import worker_count
@@ -42,6 +42,7 @@ def simulate(
     clear_s: float | None = None,
     horizon_s: float = HORIZON_S,
     criteria: Criteria = USUAL_CRITERIA,
+    accept_suggestions: bool = False,
     **words: Unpack[ContingencyWords],
 ) -> Run: ...
 @overload
@@ -52,6 +53,7 @@ def simulate(
     horizon_s: float = HORIZON_S,
     criteria: Criteria = USUAL_CRITERIA,
     workers: int | None = None,
+    accept_suggestions: bool = False,
     **words: Unpack[FaultWords],
 ) -> list[Run]: ...
 def simulate(
@@ -61,6 +63,7 @@ def simulate(
     horizon_s: float = HORIZON_S,
     criteria: Criteria = USUAL_CRITERIA,
     workers: int | None = None,
+    accept_suggestions: bool = False,
     **words: Any,
 ) -> Run | list[Run]:
     """Simulate one contingency with its trajectory, or many from a table or a list of dicts.
@@ -68,7 +71,7 @@ def simulate(
     One is given in the words of `Contingency`, such as `fault_bus`, `clear_s` and `trip`, or as a
     list of timed `events`.
     """
-    grid = load_grid(grid)
+    grid = load_grid(grid, accept_suggestions=accept_suggestions)
     request = make_request(
         grid, given_contingencies(contingencies, words, RESULT_COLUMNS), horizon_s
     )

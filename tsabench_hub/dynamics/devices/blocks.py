@@ -64,11 +64,29 @@ def deadband(signal: Value, low: float, high: float) -> Value:
 
 
 def limit(unit: Unit, name: str, signal: Value, low: Value, high: Value) -> Value:
-    """A limit within which the start must lie."""
-    if unit.starting:
-        unit.require(signal >= low - _LIMIT_TOLERANCE, f"the {name} starts below its lower limit")
-        unit.require(signal <= high + _LIMIT_TOLERANCE, f"the {name} starts above its upper limit")
-    return clip(signal, low, high)
+    """A limit within which the start must lie, unless the user has it widened."""
+    if unit.starting and unit.site.widened:  # Ends that are inverted move past each other.
+        unit.leeway(name, low - np.minimum(signal, high), np.maximum(signal, low) - high)
+    limited = clip(signal, *limits_in_force(unit, name, low, high))
+    if not unit.starting or unit.start.widening:
+        return limited
+    for inside, end, side in (
+        (signal >= low - _LIMIT_TOLERANCE, low, "below its lower"),
+        (signal <= high + _LIMIT_TOLERANCE, high, "above its upper"),
+    ):
+        if not np.all(inside):
+            value, bound = (x.flat[np.argmin(inside)] for x in np.broadcast_arrays(signal, end))
+            unit.require(inside, f"the {name} starts at {value:.6g}, {side} limit of {bound:.6g}")
+            limited = np.where(inside, limited, signal)  # Later blocks are then judged fairly.
+    return limited
+
+
+def limits_in_force(unit: Unit, name: str, low: Value, high: Value) -> tuple[Value, Value]:
+    """The ends of a `limit`, with any widening. An end that varies is moved by a constant."""
+    if not unit.site.widened:
+        return low, high
+    down, up = unit.leeway(name)
+    return low - down, high + up
 
 
 def limited_state(unit: Unit, name: str, low: Value, high: Value) -> Value:
@@ -79,7 +97,7 @@ def limited_state(unit: Unit, name: str, low: Value, high: Value) -> Value:
 
 def set_limited_rate(unit: Unit, name: str, rate: Value, low: Value, high: Value) -> None:
     """Stop a state that pushes against its limit."""
-    state = unit[name]
+    state, (low, high) = unit[name], limits_in_force(unit, name, low, high)
     rate = np.where(state >= high, np.minimum(rate, 0.0), rate)
     unit.set_rate(name, np.where(state <= low, np.maximum(rate, 0.0), rate))
 
@@ -100,6 +118,8 @@ def limited_lag(
 def limited_pi(unit: Unit, name: str, direct: Value, rate: Value, low: Value, high: Value) -> Value:
     """An integrator plus a direct part, under a limit at which the integrator stops."""
     wanted = unit[name] + direct
+    output = limit(unit, name, wanted, low, high)
+    low, high = limits_in_force(unit, name, low, high)
     rate = np.where(wanted >= high, np.minimum(rate, 0.0), rate)
     unit.set_rate(name, np.where(wanted <= low, np.maximum(rate, 0.0), rate))
-    return limit(unit, name, wanted, low, high)
+    return output

@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
 
 from tsabench_hub.dynamics.devices.library import known_models, refuse_run_on_records
-from tsabench_hub.dynamics.devices.model import Model, Source
+from tsabench_hub.dynamics.devices.model import Model, Site, Source
 from tsabench_hub.grid.network import DynamicRecord, Grid
 from tsabench_hub.support.errors import TsabenchError, examples, suggestion
 
@@ -23,8 +24,6 @@ class Unsupported:
     mw: float | None
     """Of the generators or loads that have it. None if it is at neither, as a relay is."""
     first_line: int | None
-    without_source: bool
-    """Whether a unit that has it is left with no machine or converter that we know."""
 
     @property
     def title(self) -> str:
@@ -47,22 +46,21 @@ def unsupported(grid: Grid) -> list[Unsupported]:
     (records, netted), output = chosen_records(grid), output_mw(grid)
     groups: dict[str, list[DynamicRecord]] = defaultdict(list)
     for record in records:
-        if (name := _name(record, grid)) not in known_models():
+        if (name := _name(record, output)) not in known_models():
             groups[name].append(record)
     sourced = {record.unit for record in records if _is_source(record)}
     found = [
         Unsupported(
             model,
             [record.unit for record in group],
-            _affected_mw(grid, group),
+            affected_mw(grid, group),
             group[0].line,
-            any(record.unit in output and record.unit not in sourced for record in group),
         )
         for model, group in groups.items()
     ]
     accounted = sourced | netted | {unit for each in found for unit in each.units}
     if bare := [name for name in output if name not in accounted]:
-        found.append(Unsupported(NO_MODEL, bare, sum(map(output.__getitem__, bare)), None, True))
+        found.append(Unsupported(NO_MODEL, bare, sum(map(output.__getitem__, bare)), None))
     return sorted(found, key=lambda each: -len(each.units))
 
 
@@ -73,9 +71,10 @@ def chosen_records(grid: Grid) -> tuple[list[DynamicRecord], set[str]]:
     refuse_run_on_records(grid)
     running, chosen = set(grid.generator_names), grid.modelling
     records = [record for record in grid.records if record.unit not in grid.idle_units]
-    names = {r: {r.model, _name(r, grid), f"{r.unit} {r.model}"} for r in records}
+    names = {r: {*omit_names(r), _name(r, running)} for r in records}
     for key, given, valid in (
         ("omit", chosen.omit, set().union(*names.values())),
+        ("widen", chosen.widen, {name for r in records for name in omit_names(r)[:2]}),
         ("as_load", chosen.as_load, {record.model for record in records} | running | {NO_MODEL}),
     ):
         for name in (name for name in given if name not in valid):
@@ -84,12 +83,36 @@ def chosen_records(grid: Grid) -> tuple[list[DynamicRecord], set[str]]:
                 + suggestion(name.replace(" ", ":1 ") if name[:1].isdigit() else name, valid)
             )
     netted = running & {*chosen.as_load, *(r.unit for r in records if r.model in chosen.as_load)}
-    records = [record for record in records if names[record].isdisjoint(chosen.omit)]
+    omitted = set(chosen.omit)
+    records = [record for record in records if names[record].isdisjoint(omitted)]
     if NO_MODEL in chosen.as_load:
         netted |= running - {
             r.unit for r in records if _is_source(r) or r.model not in known_models()
         }
     return [record for record in records if record.unit not in netted], netted
+
+
+def omit_names(record: DynamicRecord) -> tuple[str, str, str]:
+    """The entries of `omit` that catch a record, from the broadest to the narrowest."""
+    at_unit = f"{record.unit} {record.model}"
+    return record.model, at_unit, f"{at_unit} LINE {record.line}"
+
+
+def with_widened_limits(grid: Grid, sites: list[Site]) -> list[Site]:
+    """Mark each site's models that `widen` names. A load's record may cover many sites."""
+    if not (entries := set(grid.modelling.widen)):
+        return sites
+    running = set(grid.generator_names)
+    loads = {r.model for r in grid.records if r.unit not in running and omit_names(r)[1] in entries}
+
+    def widened(site: Site) -> frozenset[str]:
+        everywhere = () if site.name in running else loads
+        models = (type(model).__name__ for model in (site.source, *site.controllers))
+        return frozenset(
+            m for m in models if m in entries or m in everywhere or f"{site.name} {m}" in entries
+        )
+
+    return [replace(site, widened=widened(site)) for site in sites]
 
 
 def describe_choices(grid: Grid) -> list[str]:
@@ -110,12 +133,16 @@ def describe_choices(grid: Grid) -> list[str]:
         f"Generators treated as negative load ({', '.join(chosen.as_load)}): {len(netted)} with "
         f"{netted_mw:,.0f} MW ({examples(sorted(netted), 8)}).": netted,
         f"Added wherever an exciter had no stabiliser: {chosen.stabiliser}.": chosen.stabiliser,
+        f"Limits are widened to each start that lies outside them: {', '.join(chosen.widen)}.": (
+            chosen.widen
+        ),
+        **{f"{each}. {each.suggestion}": True for each in grid.departures},
     }
     return [sentence for sentence, applies in sentences.items() if applies]
 
 
-def _name(record: DynamicRecord, grid: Grid) -> str:
-    astray = record.model in known_models() and record.unit not in grid.generator_names
+def _name(record: DynamicRecord, running: Container[str]) -> str:
+    astray = record.model in known_models() and record.unit not in running
     return NO_UNIT if astray else record.model
 
 
@@ -123,7 +150,7 @@ def _is_source(record: DynamicRecord) -> bool:
     return issubclass(known_models().get(record.model, Model), Source)
 
 
-def _affected_mw(grid: Grid, records: list[DynamicRecord]) -> float | None:
+def affected_mw(grid: Grid, records: list[DynamicRecord]) -> float | None:
     """A load model for an area, a zone or an owner is counted as if it were for every load."""
     power, places = output_mw(grid), {record.unit for record in records}
     if _LOAD_MODEL.match(model := records[0].model):

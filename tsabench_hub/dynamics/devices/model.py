@@ -132,6 +132,8 @@ class Site:
     controllers: tuple[Model, ...] = ()
     generator: int | None = None
     """The position among the grid's generators. None for a load."""
+    widened: frozenset[str] = frozenset()
+    """The names of its models whose limits give way to the start."""
 
     @cached_property
     def offered(self) -> frozenset[str]:
@@ -175,6 +177,8 @@ class Start:
     """The grid's branches at each point, where one may be open."""
     breaches: list[tuple[Bools, str]] = field(default_factory=list)
     """The points at which a requirement is broken, and how."""
+    widening: bool = False
+    """Whether the model that is being started may lie outside its limits."""
 
 
 def branch_rows(branch: int, entry: int) -> list[Hashable]:
@@ -215,6 +219,14 @@ class Unit:
     def require(self, holds: Value, otherwise: str) -> None:
         """At the start, reject the operating points at which `holds` is false."""
         self.start.breaches.append((~np.asarray(holds), otherwise))
+
+    def leeway(self, limit: str, down: Value = 0.0, up: Value = 0.0) -> tuple[Value, Value]:
+        """How far a limit's ends have moved out. The start moves them by at least this much."""
+        rows = (self.site.name, f"{limit} leeway down"), (self.site.name, f"{limit} leeway up")
+        if self.starting:
+            for row, least in zip(rows, (down, up), strict=True):
+                self._memory[row] = np.maximum(self._memory[row], least)
+        return self._memory[rows[0]], self._memory[rows[1]]
 
     def voltage(self, bus_number: int = 0) -> tuple[Value, Value]:
         """The real and imaginary voltage at the terminal, or at a remote bus."""

@@ -4,15 +4,13 @@ from collections import defaultdict
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.choices import chosen_records, unsupported
+from tsabench_hub.dynamics.devices.choices import chosen_records, unsupported, with_widened_limits
 from tsabench_hub.dynamics.devices.library import known_models, model_of, place_of
 from tsabench_hub.dynamics.devices.loads.zip_load import ZipLoad
 from tsabench_hub.dynamics.devices.model import Role, Site, Source
 from tsabench_hub.grid.network import DynamicRecord, Grid
 from tsabench_hub.grid.psse.fields import split_fields
-from tsabench_hub.support.errors import TsabenchError, examples, located, unknown
-from tsabench_hub.support.markup import printable
-from tsabench_hub.support.progress import say
+from tsabench_hub.support.errors import TsabenchError, located, unknown
 
 
 def read_sites(grid: Grid) -> list[Site]:
@@ -52,19 +50,7 @@ def read_sites(grid: Grid) -> list[Site]:
         grid.buses.load_pu.any(axis=1) & bool(loads.current or loads.power)
     ).tolist()
     sites += [Site(f"load {grid.buses.number[k]}", k, grid.base_mva, 0, loads) for k in loaded]
-    _name_the_unused(grid, sites)
-    return sites
-
-
-def _name_the_unused(grid: Grid, sites: list[Site]) -> None:
-    roles = {site.name: {model.role for model in site.controllers} for site in sites}
-    idle = [n for n, has in roles.items() if Role.STABILISER in has and Role.EXCITER not in has]
-    if idle:
-        where = f"{len(idle)} of the generators ({examples(idle)})"
-        say(printable(f"{grid.name}: a stabiliser with no exciter has no effect, at {where}."))
-    shared = grid.modelling.constant_current or grid.modelling.constant_power
-    if shared and not any(isinstance(site.source, ZipLoad) for site in sites):
-        say(printable(f"{grid.name} has no load, so the shares of each load have no effect."))
+    return with_widened_limits(grid, sites)
 
 
 def _added_stabiliser(text: str) -> DynamicRecord:

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsabench_hub.dynamics.devices.model import Site
+from tsabench_hub.dynamics.devices.remarks import remarks_on
 from tsabench_hub.dynamics.devices.sites import read_sites
+from tsabench_hub.dynamics.engine.inspection import listing_obstacles, refuse_obstacles
 from tsabench_hub.dynamics.engine.integrator import Program
 from tsabench_hub.dynamics.engine.kernels import Kernels
 from tsabench_hub.dynamics.engine.lanes import MachineCode
@@ -16,6 +18,8 @@ from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import PowerFlow, solve_power_flow
 from tsabench_hub.support.arrays import Array, Floats, Ints
 from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.support.markup import printable
+from tsabench_hub.support.progress import say
 
 MOST_GENERATORS, MOST_STATES = 2000, 12_000  # The Jacobian is dense.
 _STEERING_ROWS = (
@@ -117,10 +121,10 @@ class System:
         """One operating point, refused if it lies outside a controller's limits."""
         starts = self.start([flow], stabiliser_gain)
         if breaches := starts.breaches[0]:
+            refuse_obstacles(self.grid)
             listed = "".join(f"\n  {breach}" for breach in breaches)
             raise TsabenchError(
-                f"{self.grid.dyr}: the grid cannot start at rest:{listed}\n"
-                "Mend the data, or leave the controller out (omit 'BUS:ID MODEL')."
+                f"{self.grid.dyr}: this case cannot be initialised in steady state:{listed}"
             )
         return starts
 
@@ -139,4 +143,8 @@ def online_flag(system: System, signal: Hashable) -> tuple[str, str] | None:
 @functools.lru_cache(maxsize=8)
 def system_of(grid: Grid) -> System:
     """The grid's system, compiled once a process."""
-    return System(grid)
+    with listing_obstacles(grid):
+        system = System(grid)
+    for remark in remarks_on(grid, system.sites):
+        say(printable(remark))
+    return system

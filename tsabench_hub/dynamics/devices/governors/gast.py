@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.blocks import lag, limit, limited_lag
+from tsabench_hub.dynamics.devices.blocks import lag, limit, limited_lag, limits_in_force
 from tsabench_hub.dynamics.devices.governors.governor import Governor
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
@@ -35,7 +35,8 @@ class GAST(Governor):
         limit(unit, "load", unit["p_mech"], -np.inf, self.load_limit)
 
     def derivatives(self, unit: Unit) -> None:
-        allowed = self.load_limit + self.kt * (self.load_limit - unit["exhaust"])
+        _, most = limits_in_force(unit, "load", -np.inf, self.load_limit)
+        allowed = most + self.kt * (most - unit["exhaust"])
         demand = np.minimum(unit["p_ref"] - unit["speed"] / self.r, allowed)
         valve = limited_lag(unit, "valve", demand, self.t1_s, self.v_min, self.v_max)
         fuel = lag(unit, "fuel flow", valve, self.t2_s)
