@@ -2,14 +2,8 @@
 
 from dataclasses import dataclass
 
-from tsabench_hub.dynamics.devices.blocks import (
-    clip,
-    lead_lag,
-    limit,
-)
-from tsabench_hub.dynamics.devices.exciters.regulators import (
-    limited_lead_lag,
-)
+from tsabench_hub.dynamics.devices.blocks import clip, lead_lag, limit
+from tsabench_hub.dynamics.devices.exciters.regulators import limited_lead_lag
 from tsabench_hub.dynamics.devices.exciters.rotating import AcExciter
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter

@@ -6,10 +6,10 @@ import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import lead_lag, limit, limited_lag
 from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
+from tsabench_hub.dynamics.devices.exciters.feedback_loop import amplifier_output
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
-from tsabench_hub.support.errors import TsabenchError
 
 
 @dataclass(frozen=True)
@@ -41,10 +41,6 @@ class ESST1A(Exciter):
 
     checked_against = "PSS/E trace; ANDES; its transfer function"
 
-    def check(self) -> None:
-        if self.kf and not self.ta_s:
-            raise TsabenchError("rate feedback (KF) needs a regulator lag (TA) above zero.")
-
     def start(self, unit: Unit) -> None:
         unit["regulator"] = unit["efd"] - self._after_regulator(unit)
         self.start_reference(unit, unit["regulator"] / self.ka + self._late_stabiliser(unit))
@@ -52,17 +48,25 @@ class ESST1A(Exciter):
     def derivatives(self, unit: Unit) -> None:
         error = self.voltage_error(unit, self.tr_s) - self._late_stabiliser(unit)
         added = self._after_regulator(unit)
+
+        def feedback(unit: Unit, output: Value) -> Value:
+            return self.rate_feedback(unit, output + added, self.kf, self.tf_s)
+
         if self.kf:
-            error = error - self.rate_feedback(unit, unit["regulator"] + added, self.kf, self.tf_s)
-        error = limit(unit, "voltage error", error, self.vi_min, self.vi_max)
-        error = lead_lag(unit, "first exciter lead-lag", error, self.tc_s, self.tb_s)
-        error = lead_lag(unit, "second exciter lead-lag", error, self.tc1_s, self.tb1_s)
-        output = limited_lag(
-            unit, "regulator", self.ka * error, self.ta_s, self.va_min, self.va_max
+            first = "voltage error", self.vi_min, self.vi_max
+            loop = feedback, first, self._amplified, ("regulator", self.va_min, self.va_max)
+            error = error - feedback(unit, amplifier_output(unit, self.ta_s, error, *loop))
+        demand = self._amplified(
+            unit, limit(unit, "voltage error", error, self.vi_min, self.vi_max)
         )
+        output = limited_lag(unit, "regulator", demand, self.ta_s, self.va_min, self.va_max)
         voltage = unit.voltage_magnitude()
         ends = (voltage * self.vr_min, voltage * self.vr_max - self.kc * unit["ifd"])
         unit["efd"] = limit(unit, "field voltage", output + added, *ends)
+
+    def _amplified(self, unit: Unit, error: Value) -> Value:
+        error = lead_lag(unit, "first exciter lead-lag", error, self.tc_s, self.tb_s)
+        return self.ka * lead_lag(unit, "second exciter lead-lag", error, self.tc1_s, self.tb1_s)
 
     def _late_stabiliser(self, unit: Unit) -> Value:
         return self.stabiliser_output(unit) if self.stabiliser_input == 2 else 0.0

@@ -4,11 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.blocks import (
-    lead_lag,
-    limit,
-    limited_lag,
-)
+from tsabench_hub.dynamics.devices.blocks import lead_lag, limit, limited_lag
 from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
 from tsabench_hub.dynamics.devices.exciters.rectifier import (
     COMPOUND_NEEDS,

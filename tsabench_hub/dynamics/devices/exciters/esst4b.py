@@ -4,19 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.blocks import (
-    lag,
-)
+from tsabench_hub.dynamics.devices.blocks import lag
 from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
 from tsabench_hub.dynamics.devices.exciters.rectifier import (
     COMPOUND_NEEDS,
     compound_supply,
     share_of_supply,
 )
-from tsabench_hub.dynamics.devices.exciters.regulators import (
-    pi_regulator,
-    start_pi,
-)
+from tsabench_hub.dynamics.devices.exciters.regulators import pi_regulator, start_pi
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value

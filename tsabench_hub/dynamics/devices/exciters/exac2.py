@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.blocks import (
-    limit,
-)
+from tsabench_hub.dynamics.devices.blocks import limit
 from tsabench_hub.dynamics.devices.exciters.rotating import AcExciter
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter

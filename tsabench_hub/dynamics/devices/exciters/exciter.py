@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tsabench_hub.dynamics.devices.blocks import lag, washout
+from tsabench_hub.dynamics.devices.blocks import lag, transfer
 from tsabench_hub.dynamics.devices.model import Model, Role, Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
@@ -28,9 +28,12 @@ class Exciter(Model):
         sensed = lag(unit, "voltage sensor", unit.voltage_magnitude(), sensor_s)
         return unit["v_ref"] - sensed + self.stabiliser_output(unit)
 
-    def rate_feedback(self, unit: Unit, signal: Value, kf: float, tf_s: float) -> Value:
-        """s KF / (1 + s TF), the loop that steadies the regulator."""
-        return washout(unit, "rate feedback", signal, kf, tf_s) if kf and tf_s else 0.0
+    def rate_feedback(
+        self, unit: Unit, signal: Value, kf: float, tf_s: float, second_s: float = 0.0
+    ) -> Value:
+        """s KF / (1 + s TF), the loop that steadies the regulator. It may have a second lag."""
+        poles = [1, tf_s + second_s, tf_s * second_s]
+        return transfer(unit, "rate feedback", signal, [0, kf], poles) if kf and poles[1] else 0.0
 
     def stabiliser_output(self, unit: Unit) -> Value:
         return unit["v_stabiliser"] if "v_stabiliser" in unit.site.offered else 0.0

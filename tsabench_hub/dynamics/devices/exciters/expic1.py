@@ -2,30 +2,22 @@
 
 from dataclasses import dataclass
 
-from tsabench_hub.dynamics.devices.blocks import (
-    lag,
-    lead_lag,
-    limit,
-)
-from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
+from tsabench_hub.dynamics.devices.blocks import lag, lead_lag, limit
+from tsabench_hub.dynamics.devices.exciters.feedback_loop import solved_output
 from tsabench_hub.dynamics.devices.exciters.rectifier import (
     COMPOUND_NEEDS,
     compound_supply,
     share_of_supply,
 )
-from tsabench_hub.dynamics.devices.exciters.regulators import (
-    around_lagged_feedback,
-    pi_regulator,
-)
+from tsabench_hub.dynamics.devices.exciters.regulators import pi_regulator
+from tsabench_hub.dynamics.devices.exciters.rotating import RotatingExciter
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
-from tsabench_hub.dynamics.devices.saturation import quadratic_excess
 from tsabench_hub.dynamics.engine.tracer import Value
-from tsabench_hub.support.errors import TsabenchError
 
 
 @dataclass(frozen=True)
-class EXPIC1(Exciter):
+class EXPIC1(RotatingExciter):
     """PI regulator on a compound source, with or without a rotating exciter."""
 
     tr_s: float = parameter("s", "Lag of the voltage sensor")
@@ -58,10 +50,6 @@ class EXPIC1(Exciter):
     needs = COMPOUND_NEEDS
     checked_against = "its transfer function"
 
-    def check(self) -> None:
-        if self.kf and not (self.tf1_s and self.tf2_s):
-            raise TsabenchError("rate feedback (KF) needs both of its lags above zero.")
-
     def start(self, unit: Unit) -> None:
         applied = unit["efd"]
         if self.te_s:
@@ -71,25 +59,44 @@ class EXPIC1(Exciter):
         self.start_reference(unit, 0.0)
 
     def derivatives(self, unit: Unit) -> None:
-        def regulator(error: Value) -> Value:
-            gains = self.ka * self.ta1_s, self.ka
-            output = pi_regulator(unit, "regulator", error, *gains, self.vr2, self.vr1)
-            # The lead needs a lag, and either will do.
-            plain_s, led_s = sorted((self.ta2_s, self.ta4_s))
-            output = lead_lag(unit, "exciter lead-lag", output, self.ta3_s, led_s)
-            output = lag(unit, "regulator lag", output, plain_s)
-            return limit(unit, "regulator output", output, self.vr_min, self.vr_max)
-
-        error = self.voltage_error(unit, self.tr_s)
-        firing = around_lagged_feedback(unit, error, regulator, self.kf, self.tf1_s, self.tf2_s)
-        applied = self._supply(unit) * firing
+        applied = self._supply(unit) * self.regulator(unit, self.voltage_error(unit, self.tr_s))
         applied = limit(unit, "rectifier output", applied, self.efd_min, self.efd_max)
         if self.te_s:
             unit.set_rate("exciter", (applied - self._field_current(unit["exciter"])) / self.te_s)
         unit["efd"] = unit["exciter"] if self.te_s else applied
 
+    def regulator(self, unit: Unit, error: Value) -> Value:
+        if self.kf:
+            error = error - self.feedback(unit, self._present_output(unit, error))
+        gains = self.ka * self.ta1_s, self.ka
+        output = pi_regulator(unit, "regulator", error, *gains, self.vr2, self.vr1)
+        return limit(
+            unit, "regulator output", self._filtered(unit, output), self.vr_min, self.vr_max
+        )
+
+    def feedback(self, unit: Unit, signal: Value) -> Value:
+        return self.rate_feedback(unit, signal, self.kf, self.tf1_s, self.tf2_s)
+
+    def _present_output(self, unit: Unit, error: Value) -> Value:
+        if unit.starting:
+            return unit["regulator"]
+        direct = self.ka * self.ta1_s
+        return solved_output(
+            unit,
+            unit["regulator"] + direct * error,
+            lambda copy, output: direct * self.feedback(copy, output),
+            ("regulator", self.vr2, self.vr1),
+            self._filtered,
+            ("regulator output", self.vr_min, self.vr_max),
+        )
+
+    def _filtered(self, unit: Unit, signal: Value) -> Value:
+        plain_s, led_s = sorted((self.ta2_s, self.ta4_s))  # The lead needs a lag. Either will do.
+        signal = lead_lag(unit, "exciter lead-lag", signal, self.ta3_s, led_s)
+        return lag(unit, "regulator lag", signal, plain_s)
+
     def _supply(self, unit: Unit) -> Value:
         return compound_supply(unit, self.kp, self.ki, self.kc) if self.kp or self.ki else 1.0
 
     def _field_current(self, output: Value) -> Value:
-        return self.ke * output + quadratic_excess(output, (self.e1, self.se1), (self.e2, self.se2))
+        return self.ke * output + self.saturation(output)

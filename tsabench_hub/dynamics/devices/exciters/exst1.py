@@ -6,9 +6,10 @@ import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import lead_lag, limit, limited_lag
 from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
+from tsabench_hub.dynamics.devices.exciters.feedback_loop import amplifier_output
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
-from tsabench_hub.support.errors import TsabenchError
+from tsabench_hub.dynamics.engine.tracer import Value
 
 
 @dataclass(frozen=True)
@@ -30,21 +31,26 @@ class EXST1(Exciter):
 
     checked_against = "PSS/E trace"
 
-    def check(self) -> None:
-        if self.kf and not self.ta_s:
-            raise TsabenchError("rate feedback (KF) needs a regulator lag (TA) above zero.")
-
     def start(self, unit: Unit) -> None:
         unit["regulator"] = unit["efd"]
         self.start_reference(unit, unit["efd"] / self.ka)
 
     def derivatives(self, unit: Unit) -> None:
         error = self.voltage_error(unit, self.tr_s)
+        first, last = ("voltage error", self.vi_min, self.vi_max), ("regulator", -np.inf, np.inf)
         if self.kf:
-            error = error - self.rate_feedback(unit, unit["regulator"], self.kf, self.tf_s)
-        error = limit(unit, "voltage error", error, self.vi_min, self.vi_max)
-        demand = self.ka * lead_lag(unit, "exciter lead-lag", error, self.tc_s, self.tb_s)
+            loop = self._feedback, first, self._amplified, last
+            error = error - self._feedback(unit, amplifier_output(unit, self.ta_s, error, *loop))
+        demand = self._amplified(
+            unit, limit(unit, "voltage error", error, self.vi_min, self.vi_max)
+        )
         output = limited_lag(unit, "regulator", demand, self.ta_s, -np.inf, np.inf)
         voltage, drop = unit.voltage_magnitude(), self.kc * unit["ifd"]
         ends = (voltage * self.vr_min - drop, voltage * self.vr_max - drop)
         unit["efd"] = limit(unit, "field voltage", output, *ends)
+
+    def _amplified(self, unit: Unit, error: Value) -> Value:
+        return self.ka * lead_lag(unit, "exciter lead-lag", error, self.tc_s, self.tb_s)
+
+    def _feedback(self, unit: Unit, output: Value) -> Value:
+        return self.rate_feedback(unit, output, self.kf, self.tf_s)

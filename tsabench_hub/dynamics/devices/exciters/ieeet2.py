@@ -2,17 +2,12 @@
 
 from dataclasses import dataclass
 
-from tsabench_hub.dynamics.devices.blocks import (
-    limited_lag,
-)
-from tsabench_hub.dynamics.devices.exciters.regulators import (
-    around_lagged_feedback,
-)
+from tsabench_hub.dynamics.devices.blocks import limited_lag
+from tsabench_hub.dynamics.devices.exciters.feedback_loop import amplifier_output
 from tsabench_hub.dynamics.devices.exciters.rotating import DcExciter
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
-from tsabench_hub.support.errors import TsabenchError
 
 
 @dataclass(frozen=True)
@@ -36,18 +31,20 @@ class IEEET2(DcExciter):
 
     checked_against = "its transfer function"
 
-    def check(self) -> None:
-        super().check()
-        if self.kf and not (self.tf1_s and self.tf2_s):
-            raise TsabenchError("rate feedback (KF) needs both of its lags above zero.")
-
     def feedback(self, unit: Unit, signal: Value) -> Value:
+        """None comes from the winding."""
         return 0.0
 
-    def regulator(self, unit: Unit, error: Value) -> Value:
-        def amplifier(error: Value) -> Value:
-            return limited_lag(
-                unit, "regulator", self.ka * error, self.ta_s, *self.regulator_limits
-            )
+    def start_regulator(self, unit: Unit, output: Value) -> None:
+        unit["regulator"] = output
+        super().start_regulator(unit, output)
 
-        return around_lagged_feedback(unit, error, amplifier, self.kf, self.tf1_s, self.tf2_s)
+    def regulator(self, unit: Unit, error: Value) -> Value:
+        last = "regulator", *self.regulator_limits
+        loop = self._regulator_feedback, None, lambda _, signal: self.ka * signal, last
+        output = amplifier_output(unit, self.ta_s, error, *loop)
+        demand = self.ka * (error - self._regulator_feedback(unit, output))
+        return limited_lag(unit, "regulator", demand, self.ta_s, *self.regulator_limits)
+
+    def _regulator_feedback(self, unit: Unit, output: Value) -> Value:
+        return self.rate_feedback(unit, output, self.kf, self.tf1_s, self.tf2_s)

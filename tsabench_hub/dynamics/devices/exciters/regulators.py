@@ -1,8 +1,12 @@
 """Blocks that several voltage regulators share."""
 
-from collections.abc import Callable
-
-from tsabench_hub.dynamics.devices.blocks import limit, limited_lag, limited_pi, washout
+from tsabench_hub.dynamics.devices.blocks import (
+    clip,
+    limit,
+    limited_lag,
+    limited_pi,
+    limits_in_force,
+)
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
@@ -31,18 +35,5 @@ def limited_lead_lag(
     if lag_s in (0, lead_s):
         return limit(unit, name, signal, low, high)
     lagged = limited_lag(unit, name, signal, lag_s, low, high)
-    return limit(unit, name, lagged + lead_s / lag_s * (signal - lagged), low, high)
-
-
-def around_lagged_feedback(
-    unit: Unit, error: Value, forward: Callable[[Value], Value], kf: float, *lags_s: float
-) -> Value:
-    """A regulator's output, with s KF / ((1 + s TF1)(1 + s TF2)) of it taken from its error."""
-    if not kf:
-        return forward(error)
-    if unit.starting:
-        unit["lagged feedback"] = 0.0
-    output = forward(error - unit["lagged feedback"])
-    rate = washout(unit, "rate feedback", output, kf, lags_s[0])
-    unit.set_rate("lagged feedback", (rate - unit["lagged feedback"]) / lags_s[1])
-    return output
+    output = lagged + lead_s / lag_s * (signal - lagged)
+    return clip(output, *limits_in_force(unit, name, low, high))

@@ -13,7 +13,7 @@ from tsabench_hub.dynamics.devices.blocks import (
 from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
 from tsabench_hub.dynamics.devices.exciters.rectifier import rectified, source_behind
 from tsabench_hub.dynamics.devices.model import Unit
-from tsabench_hub.dynamics.devices.saturation import quadratic_excess
+from tsabench_hub.dynamics.devices.saturation import falls, quadratic_excess
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 
@@ -39,8 +39,13 @@ class RotatingExciter(Exciter, ABC):
     def start_regulator(self, unit: Unit, output: Value) -> None:
         self.start_reference(unit, output / self.ka)
 
+    @property
+    def saturation_falls(self) -> bool:
+        """Whether its points are out of order, which leaves it unsaturated at both."""
+        return falls((self.e1, self.se1), (self.e2, self.se2))
+
     def saturation(self, output: Value) -> Value:
-        return quadratic_excess(output, (self.e1, self.se1), (self.e2, self.se2))
+        return quadratic_excess(output, (self.e1, self.se1), (self.e2, self.se2), may_fall=True)
 
     def feedback(self, unit: Unit, signal: Value) -> Value:
         """What is taken from the voltage error, given a signal of the winding."""

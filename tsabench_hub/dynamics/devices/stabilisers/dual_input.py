@@ -2,11 +2,7 @@
 
 from dataclasses import dataclass
 
-from tsabench_hub.dynamics.devices.blocks import (
-    lag,
-    lead_lag,
-    washout,
-)
+from tsabench_hub.dynamics.devices.blocks import lag, lead_lag, washout
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.devices.stabilisers.stabiliser import (

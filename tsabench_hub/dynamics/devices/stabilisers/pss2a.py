@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from tsabench_hub.dynamics.devices.blocks import (
-    clip,
-)
+from tsabench_hub.dynamics.devices.blocks import clip
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.devices.stabilisers.dual_input import DualInput

@@ -2,11 +2,7 @@
 
 from dataclasses import dataclass
 
-from tsabench_hub.dynamics.devices.blocks import (
-    clip,
-    lag,
-    lead_lag,
-)
+from tsabench_hub.dynamics.devices.blocks import clip, lag, lead_lag
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.devices.stabilisers.stabiliser import (
