@@ -186,5 +186,15 @@ def test_a_departure_from_the_raw_file_must_be_accepted(troubled):
     assert describe_choices(accepted) == ["DC lines: 1 with 200 MW (7-9). Hold them as load."]
 
 
+def test_a_controller_that_the_file_leaves_nothing_to_act_on_is_named_and_changes_nothing(tmp_path):
+    classical = "4 'GENCLS' 1 6 0 /"
+    grid = with_records(tmp_path, classical, without="4 'GENROU'")
+    bare = with_records(tmp_path, classical, without=("4 'GENROU'", "4 'SEXS'", "4 'IEEEST'"))
+    notes = cli("modes", "kundur", "--dyr", grid.dyr).stderr
+    assert "SEXS has nothing to act on, so it has no effect, at 1 of the generators (4:1)" in notes
+    assert "a stabiliser with no exciter has no effect, at 1 of the generators (4:1)" in notes
+    assert tsa.simulate(grid, **FAULT) == tsa.simulate(bare, **FAULT)
+
+
 def test_a_name_in_widen_must_match_a_record():
     assert "Did you mean '1:1 SEXS'" in cli_error("modes", "kundur", "--widen", "1:1 SEX")

@@ -157,4 +157,7 @@ def affected_mw(grid: Grid, records: list[DynamicRecord]) -> float | None:
         load = grid.buses.load_pu.real.sum(axis=1) * grid.base_mva
         power = dict(zip(map(str, grid.buses.number), load.tolist(), strict=True))
         places = {record.bus for record in records} if "BL" in model else set(power)
+    elif model.startswith("USRBUS"):
+        buses = {record.bus for record in records}
+        places = {unit for unit in power if unit.partition(":")[0] in buses}
     return sum(power[place] for place in places & set(power)) if places & set(power) else None

@@ -134,6 +134,8 @@ class Site:
     """The position among the grid's generators. None for a load."""
     widened: frozenset[str] = frozenset()
     """The names of its models whose limits give way to the start."""
+    idle: tuple[Model, ...] = ()
+    """Further controllers, which have nothing to act on and are not simulated."""
 
     @cached_property
     def offered(self) -> frozenset[str]:

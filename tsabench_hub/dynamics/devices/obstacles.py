@@ -11,8 +11,9 @@ from tsabench_hub.dynamics.devices.choices import (
     omit_names,
     unsupported,
 )
+from tsabench_hub.dynamics.devices.influence import idle_controllers
 from tsabench_hub.dynamics.devices.library import known_models, model_of
-from tsabench_hub.dynamics.devices.model import Role
+from tsabench_hub.dynamics.devices.model import Model, Role
 from tsabench_hub.grid.network import DynamicRecord, Grid
 from tsabench_hub.support.errors import TsabenchError, examples, unknown
 from tsabench_hub.support.markup import printable
@@ -119,25 +120,32 @@ def units_without_machines(grid: Grid) -> list[Obstacle]:
     ]
 
 
-def stranded_controllers(grid: Grid) -> list[Obstacle]:
-    """Controllers that need a signal which their unit lacks, and those that depend on them."""
-    by_unit = defaultdict(list)
-    for record in chosen_records(grid)[0]:
-        by_unit[record.unit].append((record, model_of(record)))
-    causes: dict[DynamicRecord, str] = {}
-    for models in by_unit.values():
-        for _ in models:  # Each round may strand the next controller out.
-            left = [(record, model) for record, model in models if record not in causes]
-            offered = {signal for _, model in left for signal in model.offers}
-            stranded = {
-                record: f"it needs '{lacking[0]}', which this unit does not have."
-                for record, model in left
-                if (lacking := [signal for signal in model.needs if signal not in offered])
-            }
-            if not stranded:
-                break
+def stranded_controllers(grid: Grid, before: Grid) -> list[Obstacle]:
+    """Controllers that lack a signal, and those that depend on them.
+
+    One that had nothing to act on `before` any suggestion was applied needs no choice.
+    """
+    records, causes = chosen_records(grid)[0], {}
+    thinned = {record.unit for record in set(chosen_records(before)[0]) - set(records)}
+    by_unit: dict[str, dict[DynamicRecord, Model]] = defaultdict(dict)
+    for record in records:
+        by_unit[record.unit][record] = model_of(record)
+    for unit, left in by_unit.items():
+        while stranded := _stranded(left, unit in thinned):
             causes |= stranded
+            left = {record: model for record, model in left.items() if record not in stranded}
     return omissions(grid, causes, "depends on a model that is absent")
+
+
+def _stranded(models: dict[DynamicRecord, Model], thinned: bool) -> dict[DynamicRecord, str]:
+    idle = [] if thinned else idle_controllers(list(models.values()))
+    judged = {record: model for record, model in models.items() if model not in idle}
+    offered = {signal for model in judged.values() for signal in model.offers}
+    return {
+        record: f"it needs '{lacking[0]}', which this unit does not have."
+        for record, model in judged.items()
+        if (lacking := [signal for signal in model.needs if signal not in offered])
+    }
 
 
 def omissions(grid: Grid, causes: dict[DynamicRecord, str], kind: str) -> list[Obstacle]:

@@ -1,5 +1,7 @@
 """What a user should know about a grid that can be simulated."""
 
+from collections import defaultdict
+
 from tsabench_hub.dynamics.devices.choices import output_mw
 from tsabench_hub.dynamics.devices.loads.zip_load import ZipLoad
 from tsabench_hub.dynamics.devices.model import Role, Site
@@ -10,12 +12,18 @@ from tsabench_hub.support.errors import examples
 def remarks_on(grid: Grid, sites: list[Site]) -> list[str]:
     """A sentence on each input that has no effect."""
     found, chosen = [], grid.modelling
-    roles = {site.name: {model.role for model in site.controllers} for site in sites}
-    idle = [n for n, has in roles.items() if Role.STABILISER in has and Role.EXCITER not in has]
-    if idle:
-        power = sum(map(output_mw(grid).__getitem__, idle))
-        where = f"{len(idle)} of the generators ({examples(idle)}), with {power:,.0f} MW"
-        found.append(f"{grid.name}: a stabiliser with no exciter has no effect, at {where}.")
+    output, idle = output_mw(grid), defaultdict(list)
+    for site in sites:
+        for model in site.idle:
+            what = f"{type(model).__name__} has nothing to act on, so it"
+            idle["a stabiliser with no exciter" if model.role is Role.STABILISER else what].append(
+                site.name
+            )
+    for what, units in idle.items():
+        found.append(
+            f"{grid.name}: {what} has no effect, at {len(units)} of the generators "
+            f"({examples(units)}), with {sum(output[unit] for unit in units):,.0f} MW."
+        )
     shared = chosen.constant_current or chosen.constant_power
     has_load = grid.buses.load_pu.any()
     if (chosen.motors and not has_load) or (

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from tsabench_hub.dynamics.devices.choices import chosen_records, unsupported, with_widened_limits
+from tsabench_hub.dynamics.devices.influence import idle_controllers
 from tsabench_hub.dynamics.devices.library import known_models, model_of, place_of
 from tsabench_hub.dynamics.devices.loads.zip_load import ZipLoad
 from tsabench_hub.dynamics.devices.model import Role, Site, Source
@@ -76,16 +77,18 @@ def _site(grid: Grid, generator: int, records: dict[Role, DynamicRecord]) -> Sit
     for role in sorted(records)[:-1]:
         with located(place_of(grid, records[role])):
             controllers.append(model_of(records[role]))
+    idle = idle_controllers([source, *controllers])
     site = Site(
         name=grid.generator_names[generator],
         bus=int(units.bus[generator]),
         mva=float(units.mva[generator]),
         admittance_pu=admittance,
         source=source,
-        controllers=tuple(controllers),
+        controllers=tuple(model for model in controllers if model not in idle),
+        idle=tuple(idle),
         generator=generator,
     )
-    for controller in controllers:
+    for controller in site.controllers:
         if lacking := [signal for signal in controller.needs if signal not in site.offered]:
             place = place_of(grid, records[controller.role])
             raise TsabenchError(f"{place}: it needs '{lacking[0]}', which this unit does not have.")

@@ -20,7 +20,6 @@ _IN_THE_RECORDS = (
     finders.impossible_records,
     finders.repeated_records,
     finders.units_without_machines,
-    finders.stranded_controllers,
 )
 
 
@@ -80,9 +79,9 @@ def _rounds(grid: Grid) -> Iterator[list[Obstacle]]:
     yield finders.unaccepted_departures(grid)
     if grid.dyr is None:
         return
-    flow = None
+    flow, stranded = None, functools.partial(finders.stranded_controllers, before=grid)
     while True:
-        for finder in _IN_THE_RECORDS:
+        for finder in (*_IN_THE_RECORDS, stranded):
             yield (found := finder(grid))
             grid = with_suggestions(grid, found)
         flow = flow or solve_power_flow(grid)
