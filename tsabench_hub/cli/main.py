@@ -1,5 +1,6 @@
 """The `tsabench` command."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from tsabench_hub.cli.study import study
 from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.support.interruption import interruptible
 
+_OBJECTS_A_COLLECTION = 50_000
 _SECTIONS = {
     "Start here": [demo],
     "Datasets": datasets.COMMANDS,
@@ -30,8 +32,13 @@ _SECTIONS = {
 
 class _Commands(click.Group):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        with interruptible():
-            return super().__call__(*args, **kwargs)
+        # Imports make many objects and no garbage, and the system frees the memory at the end.
+        gc.set_threshold(_OBJECTS_A_COLLECTION)
+        try:
+            with interruptible():
+                return super().__call__(*args, **kwargs)
+        finally:
+            gc.freeze()
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -11,17 +11,11 @@ import numba
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 
-from tsabench_hub.support.cache import read_cached, write_cached
-from tsabench_hub.support.files import cache_root
-from tsabench_hub.support.sources import package_hash
+from tsabench_hub.support.cache import cache_folder, read_cached, write_cached
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def cache_folder() -> Path:
-    """Where machine code is kept. An edit to any file of the package gives a new folder."""
-    return cache_root() / f"compiled-{package_hash()[:16]}"
 
 
 class _CheckedCache(NullCache):
@@ -41,7 +35,8 @@ class _CheckedCache(NullCache):
         return cache_folder() / name
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
+        # Numba's own cache first loads all that compiling needs, which takes a quarter of a second.
+        rtsys.initialize(target_context)
         data = read_cached(self._path(sig, target_context.codegen()))
         return CompileResult._rebuild(target_context, *pickle.loads(data)) if data else None
 
@@ -51,7 +46,8 @@ class _CheckedCache(NullCache):
 
 def compiled(function: Function, **options: Any) -> Function:
     """Compile `function` on first use, to run without the GIL, and keep the result on disk."""
-    dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(**options)(function)
     dispatcher._cache = _CheckedCache(function)
     return cast(Function, dispatcher)
 
