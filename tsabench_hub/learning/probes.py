@@ -21,7 +21,7 @@ Network = Callable[[Array], "nn.Module"]
 _PROBES_A_STREAM = 5  # Of random numbers. A dataset's SSI depends on it.
 _ROWS_AT_ONCE = 1024
 # BLAS gets one thread, so that results do not depend on the number of cores.
-_one_blas_thread = partial(ThreadpoolController().limit, limits=1, user_api="blas")
+one_blas_thread = partial(ThreadpoolController().limit, limits=1, user_api="blas")
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Probes:
     def logits(self, x: Array, epoch: int) -> Floats:
         """[probe, row]: the log odds of `unstable`."""
         found = np.empty((len(self.members), len(x)))
-        with _one_blas_thread():
+        with one_blas_thread():
             for first in range(0, len(x), _ROWS_AT_ONCE):
                 rows = slice(first, first + _ROWS_AT_ONCE)
                 batch = self.prepare(x[rows])
@@ -54,7 +54,6 @@ def train_probes(
     *,
     rows: Ints | None = None,
     network: Network | None = None,
-    shown: bool = True,
 ) -> Probes:
     """Train `count` probes by Adam, and keep their weights after each of `epochs`.
 
@@ -80,9 +79,9 @@ def train_probes(
         streams += [random] * len(weights)
     members = [{} for _ in probes]
     with (
-        _one_blas_thread(),
+        one_blas_thread(),
         thread_pool(workers) as pool,
-        progress("Training probes", max(epochs), shown=shown) as advance,
+        progress("Training probes", max(epochs)) as advance,
     ):
         for epoch in range(1, max(epochs) + 1):
             orders = (own[r.permutation(len(own))] for r, own in zip(streams, chosen, strict=True))
@@ -92,6 +91,13 @@ def train_probes(
                     member[epoch] = probe.weights.copy()
             advance()
     return Probes(members, prepare, logits_of)
+
+
+def compile_probes() -> None:
+    """Compile the MLP probes now, where other work can go on beside that."""
+    x, (weights,) = np.zeros((1, 1), np.float32), first_weights(1, 1, np.random.default_rng(0))
+    Perceptron(weights).train(x, x[0], np.arange(1))
+    logits_of(weights, x)
 
 
 def _standardised(mean: Array, scale: Array, x: Array) -> Array:

@@ -17,7 +17,9 @@ def say(message: str) -> None:
 
 def duration(seconds: float) -> str:
     """A rough length of time."""
-    return f"{max(seconds, 1):.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.2g} min" if seconds < 600 else f"{seconds / 60:.0f} min"
 
 
 @contextmanager

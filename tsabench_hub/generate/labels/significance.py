@@ -29,14 +29,15 @@ class Ssi(ProbeLabel):
     meaning = "Sample significance index, from 0 (easy) to 1.41 (misjudged)"
 
     def statistics(self, rows: Sample) -> dict[str, Any]:
-        from scipy.stats import spearmanr
+        import pandas as pd  # A build has it already, and scipy.stats is slow to import.
 
         if not (boundary := DatasetKind.of(self.recipe).boundary):
             return {}
         distance = np.abs(rows[boundary.column] - boundary.limit)
         pair = [values[~np.isnan(distance)] for values in (rows[self.name], distance)]
         varies = all(len(np.unique(values)) > 1 for values in pair)
-        return {"ssi_spearman": float(spearmanr(*pair).statistic) if varies else None}
+        correlation = pd.DataFrame(np.transpose(pair)).corr("spearman").to_numpy()[0, 1]
+        return {"ssi_spearman": float(correlation) if varies else None}
 
     def remarks(self, statistics: Mapping[str, Any]) -> dict[str, str]:
         rule, boundary = self.recipe.annotations, DatasetKind.of(self.recipe).boundary

@@ -1,6 +1,6 @@
-"""Adds SSI to the simulated shards, and writes them as each config's Parquet files."""
+"""Writes the simulated shards, with their SSI, as each config's Parquet files."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -9,62 +9,70 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tsabench_hub.generate.labels.significance import PROBE_ROWS, ProbeLabel
-from tsabench_hub.generate.recipe import RecipeError
+from tsabench_hub.generate.labels.significance import ProbeLabel
 from tsabench_hub.generate.rows import RowMaker
-from tsabench_hub.generate.schema import CLASSES, Column, input_column
-from tsabench_hub.learning.probes import train_probes
-from tsabench_hub.learning.significance import judge
-from tsabench_hub.learning.stability import stability_score
+from tsabench_hub.generate.schema import Column, input_column
+from tsabench_hub.registry.build.judgements import judge_shards
 from tsabench_hub.registry.build.shards import ROWS_A_SHARD, Shard, read_shard
 from tsabench_hub.registry.contents import ROWS_A_GROUP
 from tsabench_hub.registry.features import features
 from tsabench_hub.registry.manifest import ConfigEntry, with_inputs
-from tsabench_hub.support.arrays import Array, Floats
-from tsabench_hub.support.arrow import column_array, without_null_text
+from tsabench_hub.support.arrays import Floats
+from tsabench_hub.support.arrow import without_null_text
 from tsabench_hub.support.threads import thread_pool
 
-_SHARDS_A_GROUP, _GROUPS_A_FILE = ROWS_A_GROUP // ROWS_A_SHARD, 8
+ROWS_A_FILE = 8 * ROWS_A_GROUP
+
+
+class TableWriter:
+    """Writes simulated rows with their SSI, as one Parquet file for each config."""
+
+    def __init__(self, maker: RowMaker) -> None:
+        self._inputs, labels = maker.inputs, maker.benches[0].labels
+        self._columns = {name: with_inputs(maker.labels, own) for name, own in maker.inputs.items()}
+        self._schemas = {name: features(own).arrow_schema for name, own in self._columns.items()}
+        self._judgements = {n: v.judgement for n, v in labels.items() if isinstance(v, ProbeLabel)}
+
+    def write(self, files: Mapping[str, Any], groups: Iterable[tuple[pa.Table, Floats]]) -> None:
+        """`files` are by config. Each row group is a table and its rows' judgements."""
+        with ExitStack() as stack:
+            writers = {
+                config: stack.enter_context(_writer(files[config], schema, self._columns[config]))
+                for config, schema in self._schemas.items()
+            }
+            for table, scores in groups:
+                data = dict(zip(table.column_names, table.columns, strict=True))
+                data |= {name: scores[k] for name, k in self._judgements.items()}
+                for config, writer in writers.items():
+                    data |= {n: data[input_column(config, n)] for n in self._inputs[config]}
+                    rows = pa.table({n: data[n] for n in self._columns[config]})
+                    writer.write_table(without_null_text(rows.cast(self._schemas[config])))
 
 
 def assemble(
     maker: RowMaker, shards: list[Shard], work: Path, folder: Path, workers: int
 ) -> dict[str, ConfigEntry]:
     """Write the data files into `folder`."""
-    recipe, labels = maker.recipe, maker.benches[0].labels
-    columns = {config: with_inputs(maker.labels, own) for config, own in maker.inputs.items()}
-    schemas = {config: features(own).arrow_schema for config, own in columns.items()}
-    judgements = {n: each.judgement for n, each in labels.items() if isinstance(each, ProbeLabel)}
-    significance = _significance(maker, shards, work, workers)
+    recipe, writer = maker.recipe, TableWriter(maker)
+    judged = judge_shards(maker, shards, work, workers)
     files = {
-        split: list(
-            _pieces([s for s in shards if s.split == split], _SHARDS_A_GROUP * _GROUPS_A_FILE)
-        )
+        split: list(_pieces([s for s in shards if s.split == split], ROWS_A_FILE // ROWS_A_SHARD))
         for split in recipe.splits
     }
 
     def file_name(config: str, split: str, number: int) -> str:
         return f"data/{config}/{split}-{number:05d}-of-{len(files[split]):05d}.parquet"
 
+    def row_group(own: list[Shard]) -> tuple[pa.Table, Floats]:
+        table = pa.concat_tables(read_shard(work, shard) for shard in own)
+        return table, np.hstack([judged[shard] for shard in own])
+
     def write(split: str, number: int) -> None:
-        with ExitStack() as stack:
-            writers = {
-                config: stack.enter_context(
-                    _writer(folder / file_name(config, split, number), schema, columns[config])
-                )
-                for config, schema in schemas.items()
-            }
-            for group in _pieces(files[split][number], _SHARDS_A_GROUP):
-                table = pa.concat_tables(read_shard(work, shard) for shard in group)
-                data = dict(zip(table.column_names, table.columns, strict=True))
-                scores = np.hstack([significance[shard] for shard in group])
-                data |= {name: scores[k] for name, k in judgements.items()}
-                for config, writer in writers.items():
-                    data |= {
-                        name: data[input_column(config, name)] for name in maker.inputs[config]
-                    }
-                    rows = pa.table({n: data[n] for n in columns[config]}).cast(schemas[config])
-                    writer.write_table(without_null_text(rows))
+        paths = {config: folder / file_name(config, split, number) for config in maker.inputs}
+        for path in paths.values():
+            path.parent.mkdir(parents=True, exist_ok=True)
+        groups = _pieces(files[split][number], ROWS_A_GROUP // ROWS_A_SHARD)
+        writer.write(paths, map(row_group, groups))
 
     with thread_pool(workers) as pool:
         jobs = [(split, number) for split in files for number in range(len(files[split]))]
@@ -79,65 +87,17 @@ def assemble(
     }
 
 
-def _significance(
-    maker: RowMaker, shards: list[Shard], work: Path, workers: int
-) -> dict[Shard, Floats]:
-    """Each shard's SSI, early SSI and stability score, by probes trained on the default config."""
-    recipe, rule = maker.recipe, maker.recipe.annotations
-    default, tensors = next(iter(maker.inputs.items()))
-
-    def inputs_and_labels(shard: Shard) -> tuple[Any, Any]:
-        table = read_shard(work, shard)
-        flat = [_flat(column_array(table[input_column(default, n)]), tensors[n]) for n in tensors]
-        # Copies, which let go of the shard's other configs.
-        return np.hstack(flat, dtype=np.float32), column_array(table["label"]).copy()
-
-    training = [shard for shard in shards if shard.split == "train"]
-    used = [shard for shard in training if shard.groups.start * recipe.rows_each < PROBE_ROWS]
-    x, labels = (
-        np.concatenate(each)[:PROBE_ROWS]
-        for each in zip(*map(inputs_and_labels, used), strict=True)
-    )
-    if len(set(labels.tolist())) < 2 and not recipe.labels:
-        raise RecipeError(
-            f"Every training row is {CLASSES[labels[0]]}, so nothing can be learned. "
-            "Widen the ranges, such as faults.clearing_time_s."
-        )
-    probes = train_probes(
-        x, labels, rule.probes, {rule.early_epoch, rule.epoch}, recipe.seed, workers
-    )
-    with thread_pool(workers) as pool:
-        scores = pool.map(
-            lambda shard: judge(probes, *inputs_and_labels(shard), rule.epoch, rule.early_epoch),
-            shards,
-        )
-        judged = dict(zip(shards, scores, strict=True))
-    known = np.unique(np.concatenate([judged[shard][0] for shard in training]))
-    extremes = np.append(known[:2], known[-1])  # All that the score needs of the training split.
-    for values in judged.values():
-        values[2] = stability_score(values[2], values[0], training_ssi=extremes)
-    return judged
-
-
-def _flat(values: Array, column: Column) -> Array:
-    """[row, feature]. Over its free axes, a tensor gives its minimum, mean and maximum."""
-    if column.has_free_axes:
-        free = tuple(k for k, length in enumerate(column.shape) if isinstance(length, str))
-        values = np.array([[row.min(free), row.mean(free), row.max(free)] for row in values])
-    return values.reshape(len(values), -1)
-
-
 def _pieces(shards: list[Shard], size: int) -> Iterator[list[Shard]]:
     return (shards[k : k + size] for k in range(0, len(shards), size))
 
 
-def _writer(path: Path, schema: pa.Schema, columns: Mapping[str, Column]) -> pq.ParquetWriter:
-    path.parent.mkdir(parents=True, exist_ok=True)
+def _writer(file: Any, schema: pa.Schema, columns: Mapping[str, Column]) -> pq.ParquetWriter:
     return pq.ParquetWriter(
-        path,
+        file,
         schema,
         compression="zstd",
-        compression_level=3,
+        compression_level=1,  # Level 3 takes half as long again, for files 2% smaller.
+        write_batch_size=65_536,
         use_dictionary=[name for name, column in columns.items() if column.dtype == "string"],
         column_encoding={
             name + ".list.element" * len(column.shape): "BYTE_STREAM_SPLIT"

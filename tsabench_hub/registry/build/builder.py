@@ -1,28 +1,24 @@
 """Builds a version into the store: under a lock, in a side folder, and resumably."""
 
 import contextlib
-import importlib
 import shutil
-import time
 from collections.abc import Iterator
 from dataclasses import replace as with_changes
 from pathlib import Path
 
 import filelock
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from tsabench_hub.dynamics.analysis.modes import growth_warning
-from tsabench_hub.dynamics.engine.batch import run_batch
-from tsabench_hub.dynamics.engine.cases import Cases
-from tsabench_hub.dynamics.engine.lanes import LANES
 from tsabench_hub.generate import generator
 from tsabench_hub.generate.recipe import RecipeError, read_recipe
 from tsabench_hub.generate.rows import RowMaker
 from tsabench_hub.generate.sampling.sampler import FAILED_RUN
 from tsabench_hub.registry.build.claims import check_claim
 from tsabench_hub.registry.build.cluster import simulate_on_cluster
+from tsabench_hub.registry.build.forecast import Forecast, interleaved
 from tsabench_hub.registry.build.plan import Plan, build_key, plan_of
+from tsabench_hub.registry.build.rehearsal import finishing_s, load_finishing
 from tsabench_hub.registry.build.replacement import put_in_place
 from tsabench_hub.registry.build.shards import (
     Shard,
@@ -52,7 +48,6 @@ from tsabench_hub.support.files import PathLike, write_text
 from tsabench_hub.support.progress import duration, progress, say
 
 _MOST_FAILED_SHARE = 0.01
-_FINISHING_S, _TIMED_PARTS = 15, 4
 
 
 def build(
@@ -228,44 +223,36 @@ def _simulate(
     maker: RowMaker, shards: list[Shard], work: Path, workers: int, scheduler: str | None
 ) -> None:
     recipe = maker.recipe
-    missing = [shard for shard in shards if not is_saved(work, shard)]
-    rows = sum(split.rows for split in recipe.splits.values())
-    seconds = _row_seconds(maker) * rows * len(missing) / len(shards) / workers + _FINISHING_S
+    missing = [shard for shard in interleaved(shards) if not is_saved(work, shard)]
+    rows, done = sum(split.rows for split in recipe.splits.values()), len(shards) - len(missing)
     say(
         f"Building {recipe.name} {recipe.version}, {rows:,} rows"
-        + (f", resuming after {len(shards) - len(missing)} shards" if missing != shards else "")
-        + (f", on {scheduler}." if scheduler else f": expect about {duration(seconds)}.")
+        + (f", resuming after {done} shards" if done else "")
+        + (f", on {scheduler}." if scheduler else ".")
     )
     failed = sum(read_tally(work, s).rejected[FAILED_RUN] for s in set(shards) - set(missing))
+    forecast, imports_s, told = Forecast(missing, workers), None, bool(scheduler)
     results = (
         simulate_on_cluster(maker, missing, scheduler)
         if scheduler
-        else simulate_here(maker, missing, workers)
+        else simulate_here(maker, missing, workers, forecast.timer)
     )
     with (
         contextlib.closing(results),
-        progress("Simulating", len(shards), len(shards) - len(missing)) as advance,
+        progress("Simulating", len(shards), done) as advance,
     ):
         for shard, data in results:
             save_shard(work, shard, data)
             failed += read_tally(work, shard).rejected[FAILED_RUN]
             if failed > _MOST_FAILED_SHARE * (rows + failed):
                 break
+            if imports_s is None:  # This is best done while the workers simulate.
+                imports_s = load_finishing()
+                forecast.warmed_up()
+            if not told and forecast.is_ready:
+                left_s = finishing_s(maker, shard, work, workers, imports_s)
+                say(f"Expect about {duration(left_s + forecast.simulation_left_s())} more.")
+                told = True
             advance()
-            # Torch takes seconds to import, which is best spent while other cores simulate.
-            importlib.import_module("tsabench_hub.registry.build.folder")
     if failed > _MOST_FAILED_SHARE * (rows + failed):
         raise RecipeError(f"{failed} runs failed numerically, which is over 1% of the build.")
-
-
-def _row_seconds(maker: RowMaker) -> float:
-    """A rough cost of one row on this machine, from timing a few undisturbed runs."""
-    benches, seconds = maker.benches[:: -(-len(maker.benches) // _TIMED_PARTS)], 0.0
-    for bench in benches:
-        cases, timings = Cases.of(bench.system, point=np.zeros(LANES)), []
-        for _ in range(2):  # The first may compile.
-            began = time.perf_counter()
-            run_batch(cases, bench.physics)
-            timings.append(time.perf_counter() - began)
-        seconds += min(timings) / len(benches)
-    return seconds / LANES * maker.kind.runs_a_row

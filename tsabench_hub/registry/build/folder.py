@@ -63,6 +63,8 @@ def finish(
         own_digest = pool.submit(digest, contents, list(tests), columns)
         marks = pool.submit(fingerprint, contents, tests, columns)
         training_marks = pool.submit(fingerprint, contents, training, columns)
+        data_files = sorted((folder / "data").rglob("*.*"))
+        entries = dict(zip(data_files, pool.map(_entry, data_files), strict=True))
     manifest = Manifest(
         name=recipe.name,
         version=recipe.version,
@@ -89,7 +91,7 @@ def finish(
         fingerprint=marks.result(),
         training_fingerprint=training_marks.result(),
         files={
-            path.relative_to(folder).as_posix(): _entry(path)
+            path.relative_to(folder).as_posix(): entries.get(path) or _entry(path)
             for path in sorted(folder.rglob("*.*"))
         },
     )

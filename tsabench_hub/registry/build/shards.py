@@ -6,6 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from tsabench_hub.support.files import replacing, sha256
 from tsabench_hub.support.threads import thread_pool
 
 ROWS_A_SHARD = 256
+_SHARDS_A_WORKER = 4  # Under way at once, so that no worker waits while the caller is busy.
 
 
 class Shard(NamedTuple):
@@ -96,10 +98,18 @@ def as_finished(
 
 
 def simulate_here(
-    maker: RowMaker, shards: Sequence[Shard], workers: int
+    maker: RowMaker,
+    shards: Sequence[Shard],
+    workers: int,
+    timer: Callable[[Shard], AbstractContextManager[object]] = nullcontext,
 ) -> Generator[tuple[Shard, bytes]]:
     """Simulate on this machine. The simulator releases the GIL, so threads use every core."""
+
+    def simulate(shard: Shard) -> bytes:
+        with timer(shard):
+            return simulate_shard(maker, shard)
+
     with threadpool_limits(1, "blas"), thread_pool(workers) as pool:
         yield from as_finished(
-            lambda shard: pool.submit(simulate_shard, maker, shard), shards, lambda: workers + 1
+            lambda shard: pool.submit(simulate, shard), shards, lambda: _SHARDS_A_WORKER * workers
         )
