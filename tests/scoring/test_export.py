@@ -135,3 +135,14 @@ def test_exporting_prints_nothing_and_leaves_the_environment_and_the_logs_alone(
     )
     assert done.stdout == "1 True\n", done.stderr
     assert [line.endswith("still heard") for line in done.stderr.splitlines()] == [True]
+
+
+class Spectrum(nn.Module):
+    def forward(self, x):
+        return torch.fft.rfft(x[:, 0]).abs()[:, 1].sigmoid()
+
+
+def test_an_operator_that_only_the_newer_exporter_has_exports_silently(tmp_path, capfd):
+    found = run(export_onnx(Spectrum(), tmp_path / "m.onnx", X), X)["p_unstable"]
+    assert found == pytest.approx(Spectrum()(torch.tensor(X)).numpy(), abs=1e-4)
+    assert tuple(capfd.readouterr()) == ("", "")

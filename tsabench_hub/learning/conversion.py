@@ -7,8 +7,10 @@ import logging
 import math
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import onnx
@@ -19,7 +21,7 @@ from tsabench_hub.learning.tensors import Shape, Tensors, as_argument, batches, 
 from tsabench_hub.support.arrays import Array
 from tsabench_hub.support.errors import TsabenchError
 
-_ROWS = "rows"
+_ROWS, _OPSET = "rows", 18
 _TOLERANCE = 1e-3
 _MOST_DIFFERING = 0.01  # A tree's threshold, rounded to float32, can send a rare row the other way.
 
@@ -47,16 +49,23 @@ def to_onnx(
         output.check(
             expected[output.name], np.array([f"row {k}" for k in range(row_count(inputs))])
         )
+
+    def checked(converter: Callable[..., onnx.ModelProto]) -> bytes:
+        data = converter(model, inputs, shapes, given).SerializeToString()
+        _compare(data, inputs, expected)
+        return data
+
     try:
         with _contained():
-            data = convert(model, inputs, shapes, given).SerializeToString()
-            _compare(data, inputs, expected)
+            if convert is _from_torch:
+                with contextlib.suppress(Exception):  # The full exporter takes over, or says why.
+                    return checked(_traced)
+            return checked(convert)
     except TsabenchError:
         raise
     except Exception as error:  # The converters and the runtime raise many kinds.
         cause = first_line(error.__cause__ or error)
         raise NoOnnxFormError(f"The model cannot be written as ONNX: {cause}.") from error
-    return data
 
 
 @contextlib.contextmanager
@@ -79,9 +88,8 @@ def _contained() -> Iterator[None]:
         os.environ.update(environment.items() - os.environ.items())
 
 
-def _from_torch(
-    model: Any, inputs: Tensors, shapes: Mapping[str, Shape], outputs: list[Output]
-) -> onnx.ModelProto:
+def _as_submitted(model: Any, inputs: Tensors, outputs: list[Output]) -> tuple[Any, tuple[Any]]:
+    """A module that takes a list of tensors and gives the outputs, and its arguments for 3 rows."""
     import torch
 
     def scores(tensors: Sequence[Any]) -> list[Any]:
@@ -104,11 +112,51 @@ def _from_torch(
         def forward(self, tensors: list[Any]) -> tuple[Any, ...]:
             return tuple(map(submitted, scores(tensors), outputs, samples))
 
+    return Wrapper().eval(), ([torch.tensor(values[:3]) for values in inputs.values()],)
+
+
+def _traced(
+    model: Any, inputs: Tensors, shapes: Mapping[str, Shape], outputs: list[Output]
+) -> onnx.ModelProto:
+    """By torch's older exporter, which saves seconds, but only records the path of one call.
+
+    So it is refused where that path could depend on the values or on the length of a free axis.
+    """
+    import torch
+
+    if any(isinstance(length, str) for shape in shapes.values() for length in shape):
+        raise NoOnnxFormError("An input has a free axis.")
+    names, file = [output.name for output in outputs], io.BytesIO()
+    with (
+        warnings.catch_warnings(record=True, action="always") as raised,
+        mock.patch.object(torch._C, "_jit_onnx_log"),  # It prints a failed graph past sys.stdout.
+    ):
+        torch.onnx.export(
+            *_as_submitted(model, inputs, outputs),
+            file,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=names,
+            dynamic_axes={name: {0: _ROWS} for name in (*inputs, *names)},
+            opset_version=_OPSET,
+            dynamo=False,
+        )
+    layers = Path(torch.nn.__file__).parent  # They read only shapes, to check them.
+    for warning in raised:
+        own = not Path(warning.filename).is_relative_to(layers)
+        if own and issubclass(warning.category, torch.jit.TracerWarning):
+            raise NoOnnxFormError(str(warning.message))
+    return onnx.load_model_from_string(file.getvalue())
+
+
+def _from_torch(
+    model: Any, inputs: Tensors, shapes: Mapping[str, Shape], outputs: list[Output]
+) -> onnx.ModelProto:
+    import torch
+
     axes = [dict(enumerate((_ROWS, *shapes[name]))) for name in inputs]
     free = {a: torch.export.Dim(a) for each in axes for a in each.values() if isinstance(a, str)}
     program = torch.onnx.export(
-        Wrapper().eval(),
-        ([torch.tensor(values[:3]) for values in inputs.values()],),
+        *_as_submitted(model, inputs, outputs),
         input_names=list(inputs),
         output_names=[output.name for output in outputs],
         dynamic_shapes=([{k: free[a] for k, a in each.items() if a in free} for each in axes],),
@@ -133,7 +181,7 @@ def _from_sklearn(
         model,
         values.reshape(len(values), -1)[:1],
         options={"zipmap": False} if probable else None,
-        target_opset={"": 18, "ai.onnx.ml": 3},
+        target_opset={"": _OPSET, "ai.onnx.ml": 3},
     )
     graph, helper, float32 = converted.graph, onnx.helper, onnx.TensorProto.FLOAT
     graph.node.insert(0, helper.make_node("Flatten", [name], [graph.input[0].name]))
@@ -147,7 +195,7 @@ def _from_sklearn(
     graph.input.append(helper.make_tensor_value_info(name, float32, [_ROWS, *values.shape[1:]]))
     graph.output.append(helper.make_tensor_value_info(output.name, float32, [_ROWS, *output.shape]))
     if all(entry.domain for entry in converted.opset_import):
-        converted.opset_import.append(helper.make_opsetid("", 18))
+        converted.opset_import.append(helper.make_opsetid("", _OPSET))
     return converted
 
 
