@@ -1,5 +1,8 @@
 """The whole path, small."""
 
+import importlib
+import subprocess
+import sys
 from pathlib import Path
 
 import click
@@ -16,6 +19,14 @@ from tsabench_hub.cli.common import (
 
 DATASET, CONFIG = "tsa-ieee39-mini", "snapshot"
 _BASELINES = ("majority", "logistic", "mlp")
+_LIBRARIES = (
+    "tsabench_hub.registry.build.builder",
+    "tsabench_hub.scoring.results.regeneration",
+    "tsabench_hub.scoring.submissions.export",
+    "torch._dynamo",  # Any optimiser imports it.
+    "sklearn.linear_model",
+    "skl2onnx",
+)
 
 
 @click.command()
@@ -25,15 +36,22 @@ _BASELINES = ("majority", "logistic", "mlp")
 @json_option
 def demo(store: Path | None, workers: int | None, device: str, as_json: bool) -> None:
     """Build a small dataset, train baselines, write a leaderboard."""
+    from tsabench_hub.support.cores import worker_count
+
+    if device != "auto":
+        from tsabench_hub.learning.training import choose_device
+
+        choose_device(device)
+    if worker_count(workers) > 1:
+        _build_beside_imports(store, worker_count(workers))
+    folder = tsa.build(DATASET, store=store, workers=workers)
+
     from tsabench_hub.board.site import render_site, write_site
-    from tsabench_hub.learning.training import choose_device
     from tsabench_hub.registry.store import store_folder
     from tsabench_hub.scoring.results.ranks import make_boards
     from tsabench_hub.scoring.results.regeneration import regenerate
     from tsabench_hub.scoring.results.result import Result
 
-    choose_device(device)
-    folder = tsa.build(DATASET, store=store, workers=workers)
     out = store_folder(store) / "demo"
     paths = regenerate(_BASELINES, DATASET, CONFIG, out / "results", store, device)
     results = {path: Result.read(path) for path in paths}
@@ -50,3 +68,22 @@ def demo(store: Path | None, workers: int | None, device: str, as_json: bool) ->
     click.echo("Next, train and score another model:")
     click.echo(f"  tsabench train cnn --dataset {DATASET} --out cnn.onnx{where}")
     click.echo(f"  tsabench score cnn.onnx --dataset {DATASET}{where}")
+
+
+def _build_beside_imports(store: Path | None, workers: int) -> None:
+    """Build in another process. While that compiles on one core, this one gets ready on another."""
+    options = ["--workers", str(workers), *([f"--store={store}"] if store else [])]
+    command = [sys.executable, "-P", "-m", "tsabench_hub.cli", "build", DATASET, *options]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
+        try:
+            from tsabench_hub.learning.probes import compile_probes
+
+            compile_probes()  # The build then finds them in the cache.
+            for name in _LIBRARIES:
+                if child.poll() is None:
+                    importlib.import_module(name)
+            child.wait()
+        finally:
+            child.terminate()
+    if child.returncode:
+        sys.exit(child.returncode if child.returncode > 0 else 128 - child.returncode)
