@@ -7,8 +7,9 @@ READY := .venv/ready
 demo: $(READY)
 	$(BIN)/tsabench demo
 
+# A worker for each core. Threads of BLAS and torch would only wait for each other.
 test: $(READY)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 # A quick set of tests on the oldest allowed release of every dependency but torch.
 lower-bounds: $(READY)

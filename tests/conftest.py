@@ -10,6 +10,12 @@ from hypothesis import settings
 # Hugging Face reads its settings on import, so that no test can reach the real Hub.
 HUB = StandIn()
 SCRATCH = Path(tempfile.mkdtemp(prefix="tsabench-tests-"))
+# CI builds the mini dataset beforehand, from the wheel and for another CPU.
+STORE = Path(os.environ.get("TSABENCH_TEST_STORE", SCRATCH / "store"))
+if "PYTEST_XDIST_WORKER" in os.environ:  # Tests build into the store, so each worker has its own.
+    if STORE.exists():
+        shutil.copytree(STORE, SCRATCH / "store")
+    STORE = SCRATCH / "store"
 os.environ.update(
     HF_ENDPOINT=HUB.url,
     HF_HOME=str(SCRATCH / "huggingface"),
@@ -19,8 +25,7 @@ os.environ.update(
     HF_HUB_DISABLE_PROGRESS_BARS="1",
     HF_DATASETS_DISABLE_PROGRESS_BARS="1",
     HF_UPDATE_DOWNLOAD_COUNTS="0",
-    # CI builds the mini dataset beforehand, from the wheel and for another CPU.
-    TSABENCH_STORE=os.environ.get("TSABENCH_TEST_STORE", str(SCRATCH / "store")),
+    TSABENCH_STORE=str(STORE),
     TSABENCH_GRIDS=str(Path(__file__).parents[2] / "shared" / "cases"),  # Never a download.
 )
 for inherited in ("TSABENCH_NAMESPACE", "HF_HUB_OFFLINE", "HF_HUB_CACHE", "HF_DATASETS_CACHE"):
@@ -28,6 +33,15 @@ for inherited in ("TSABENCH_NAMESPACE", "HF_HUB_OFFLINE", "HF_HUB_CACHE", "HF_DA
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under xdist, a file's tests stay together, and so do all files that need the mini dataset."""
+    with_mini = {item.path for item in items if "demo" in item.fixturenames}
+    for item in items:
+        group = "mini" if item.path in with_mini else f"{item.path.parent.name}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 def pytest_sessionfinish():

@@ -1,3 +1,4 @@
+import contextlib
 import random
 import subprocess
 import sys
@@ -93,16 +94,27 @@ def test_a_build_stops_if_over_one_run_in_a_hundred_fails(tmp_path, monkeypatch)
 
 
 def test_a_build_killed_at_random_moments_resumes_to_the_same_files(tmp_path):
-    recipe = write_recipe(tmp_path, ("rows = 302", "rows = 6000"), ("epoch = 4", "epoch = 2"))
+    recipe = write_recipe(tmp_path, ("rows = 302", "rows = 3000"), ("epoch = 4", "epoch = 2"))
     whole = tsa.build(recipe, store=tmp_path / "calm")
     command = [*COMMAND, "build", recipe, "--store", tmp_path / "store"]
-    moments, resumed = random.Random(0), 0
-    for attempt in range(20):
+    work, moments, resumed = tmp_path / "store/tiny/.1.0.0.partial", random.Random(0), 0
+
+    def written(stage):
+        with contextlib.suppress(OSError):  # The build removes what an earlier one left.
+            return {(path, path.stat().st_mtime_ns) for path in work.glob(stage or "nothing")}
+        return set()
+
+    # Each kill comes a random while after one more file of some stage of the build has appeared.
+    stages = 2 * [None] + 5 * ["*.sha256"] + 3 * ["dataset/data/*/*"] + ["dataset/figures/*"]
+    for stage in [*stages, "dataset/README.md"]:
+        before = written(stage)
         with subprocess.Popen(
             command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL
         ) as process:
             resumed += b"resuming" in process.stderr.readline()
-            time.sleep(moments.uniform(0, 0.5 if attempt < 12 else 6))
+            while stage and process.poll() is None and not written(stage) - before:
+                time.sleep(0.005)
+            time.sleep(moments.uniform(0, 0.1))
             process.kill()
         if (tmp_path / "store/tiny/1.0.0").exists():
             assert files(tmp_path / "store/tiny/1.0.0") == files(whole)
