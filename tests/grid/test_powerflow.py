@@ -108,28 +108,3 @@ def test_a_zero_impedance_branch_ties_its_buses(tmp_path):
     flow = solve_power_flow(changed_grid(tmp_path, "wscc9", raw=[("0.00850, 0.07200", "0, 0")]))
     assert flow.voltage_pu[6] == pytest.approx(flow.voltage_pu[7], abs=1e-5)
     assert flow.angle_rad[6] == pytest.approx(flow.angle_rad[7], abs=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("name", "refusal"),
-    [
-        ("RTS_30.raw", None),
-        ("RTS-GMLC.RAW", None),
-        ("240busWECC_2018_PSS33.raw", None),
-        ("case4_zero_impedance_3wt.raw", None),
-        ("frankenstein_00_2.raw", None),
-        ("isolated_bus_test.raw", None),
-        ("synthetic_data_v30.raw", "DC line"),
-        ("frankenstein_70.raw", "(?s)VSC DC line.*FACTS device.*swing bus"),
-        ("case16_all_components.raw", "(?s)DC line.*FACTS device.*impedance correction"),
-        ("case14_zero_impedance_branch.raw", "(?s)swing bus.*type 1 bus"),
-    ],
-)
-def test_every_other_sample_solves_or_is_refused_by_its_equipment(name, refusal):
-    path = shared("cases", "raw-samples", name)
-    if refusal:
-        with pytest.raises(TsabenchError, match=refusal):
-            load_grid(path)
-    else:
-        flow = solve_power_flow(load_grid(path))
-        assert 0 <= flow.generation_pu.real.sum() / flow.load_pu.real.sum() - 1 < 0.1

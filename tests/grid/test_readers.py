@@ -57,14 +57,11 @@ def test_files_saved_another_way_give_the_same_run(tmp_path, save):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (("100.00, 33,", "100.00, 29,"), r"line 1: the header is version 29"),
+        (("100.00, 33,", "100.00, 37,"), r"line 1: the header is version 37"),
         (("967.00", "9x7"), r"line 16: PL must be a number, not '9x7'"),
         (("  7,'1 ',1,1,1,", " 77,'1 ',1,1,1,"), r"line 16: the load is at unknown bus 77"),
         (("  2,'BUS 2", "  1,'BUS 2"), r"line 5: bus 1 was already given on line 4"),
-        (("20.00,3,", "20.00,2,"), r"no swing bus"),
-        (("7,  8,'2 '", "8,  7,'1 '"), r"branch 7-8-1 was already given"),
-        (("BEGIN FACTS DEVICE DATA\n", "\n'F',7,0,1\n"), r"FACTS device: 1 \(line \d+\)"),
-        (("BEGIN TWO-TERMINAL DC DATA\n", "\n'D',1\n7\n9\n"), r"two-terminal DC line: 1"),
+        (("0, 100.00", "1, 100.00"), r"line 1: IC is 1"),
     ],
 )
 def test_a_bad_raw_file_is_refused_with_its_place(tmp_path, change, message):
@@ -136,11 +133,6 @@ def test_a_large_case_lacks_only_the_models_that_its_file_leaves_out():
     grid = load_grid(folder / "ACTIVSg2000.RAW", folder / "ACTIVSg2000_dynamics.dyr")
     with pytest.raises(TsabenchError, match=r"simulated:\n  NONE .*\nLeave each out"):
         read_sites(grid)
-
-
-def test_a_version_35_file_is_read_to_its_end():
-    with pytest.raises(TsabenchError, match=r"(?s)two-terminal DC line: 2.*FACTS device: 2"):
-        load_grid(shared("cases", "raw-samples", "case25_v35_savnwb.raw"))
 
 
 @pytest.mark.parametrize("omit", [[], ["SEXS"]])

@@ -1,6 +1,7 @@
 """A grid's data as arrays, in per unit on the system base, with equipment found by name."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,9 @@ from tsabench_hub.grid.departures import Departure
 from tsabench_hub.grid.modelling import Modelling
 from tsabench_hub.support.arrays import Bools, Complexes, Floats, Ints
 from tsabench_hub.support.errors import TsabenchError, suggestion
+
+TIE_X_PU = 1e-6
+"""Stands in for an impedance of zero. At 1,000 MW it turns the angle by 0.0006 degrees."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +57,8 @@ class Generators:
     """Units in service. `bus` holds positions in `Buses`."""
 
     bus: Ints
+    named_bus: Ints
+    """The number in the unit's name. It is not that of `bus` if its record holds a transformer."""
     unit_id: tuple[str, ...]
     p_pu: Floats
     q_pu: Floats
@@ -67,10 +73,15 @@ class Generators:
     source_impedance_pu: Complexes
     """On the unit's own base."""
 
+    @property
+    def regulates(self) -> Bools:
+        """Which units have a range of reactive power with which to hold a voltage."""
+        return self.q_max_pu > self.q_min_pu
+
 
 @dataclass(frozen=True, eq=False)
 class Branches:
-    """Lines, then transformers, as pi sections behind an ideal tap at the from end."""
+    """Lines and transformers, as pi sections behind an ideal tap at the from end."""
 
     from_bus: Ints
     to_bus: Ints
@@ -137,7 +148,7 @@ class Grid:
     generators: Generators
     branches: Branches
     idle_units: frozenset[str]
-    """Units that are out of service, as BUS:ID."""
+    """What dyr records may name, as BUS:ID, but is out of service or left out by a departure."""
     departures: tuple[Departure, ...] = ()
     dyr: Path | None = None
     records: tuple[DynamicRecord, ...] = ()
@@ -155,18 +166,38 @@ class Grid:
     @cached_property
     def generator_names(self) -> list[str]:
         """Each generator as BUS:ID."""
-        units = zip(self.buses.number[self.generators.bus], self.generators.unit_id, strict=True)
+        units = zip(self.generators.named_bus, self.generators.unit_id, strict=True)
         return [f"{bus}:{unit_id}" for bus, unit_id in units]
+
+    @cached_property
+    def bus_positions(self) -> dict[int, int]:
+        """The position of each bus, by its number."""
+        return {number: k for k, number in enumerate(self.buses.number.tolist())}
+
+    @cached_property
+    def _branches_between(self) -> dict[frozenset[int], list[int]]:
+        found = defaultdict(list)
+        ends = self.buses.number[[self.branches.from_bus, self.branches.to_bus]]
+        for k, pair in enumerate(ends.T.tolist()):
+            found[frozenset(pair)].append(k)
+        return dict(found)
+
+    @cached_property
+    def _generators_called(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for k, name in enumerate(self.generator_names):
+            found["".join(name.split())].append(k)
+            found[name.split(":")[0]].append(k)
+        return dict(found)
 
     def find_bus(self, number: int) -> int:
         """The position of a bus."""
-        numbers: list[int] = self.buses.number.tolist()
-        if number not in numbers:
-            nearest = min(numbers, key=lambda other: abs(other - number))
+        if number not in self.bus_positions:
+            nearest = min(self.bus_positions, key=lambda other: abs(other - number))
             raise TsabenchError(
                 f"{self.name} has no bus {number} in service. Did you mean {nearest}?"
             )
-        return numbers.index(number)
+        return self.bus_positions[number]
 
     def find_branch(self, name: str) -> int:
         """The position of the branch FROM-TO or FROM-TO-CKT, with its ends in either order."""
@@ -178,12 +209,11 @@ class Grid:
             )
         a, b, circuit = int(parts[1]), int(parts[2]), parts[3]
         number, branches = self.buses.number, self.branches
-        start, end = number[branches.from_bus], number[branches.to_bus]
-        distance = np.minimum(abs(start - a) + abs(end - b), abs(start - b) + abs(end - a))
-        found = [
-            int(k) for k in np.flatnonzero(distance == 0) if circuit in (None, branches.circuit[k])
-        ]
+        between = self._branches_between.get(frozenset((a, b)), [])
+        found = [k for k in between if circuit in (None, branches.circuit[k])]
         if not found:
+            start, end = number[branches.from_bus], number[branches.to_bus]
+            distance = np.minimum(abs(start - a) + abs(end - b), abs(start - b) + abs(end - a))
             shares_no_end = ~np.isin(start, (a, b)) & ~np.isin(end, (a, b))
             nearest = self.branch_names[np.lexsort((distance, shares_no_end))[0]]
             raise TsabenchError(
@@ -196,9 +226,8 @@ class Grid:
 
     def find_generator(self, name: str) -> int:
         """The position of the generator BUS:ID, or of the only one at BUS."""
-        wanted = "".join(name.upper().split())
         names = self.generator_names
-        found = [k for k, other in enumerate(names) if wanted in (other, other.split(":")[0])]
+        found = self._generators_called.get("".join(name.upper().split()), [])
         if len(found) != 1:
             raise TsabenchError(
                 f"'{name}' does not name one running generator of {self.name}. "
@@ -220,8 +249,13 @@ class Grid:
 
     def cut_off_buses(self) -> list[int]:
         """The numbers of the buses outside the largest island."""
-        branches, size = self.branches, len(self.buses.number)
-        ends = (branches.from_bus[branches.closed], branches.to_bus[branches.closed])
-        graph = coo_array((np.ones(len(ends[0])), ends), shape=(size, size))
-        _, island = connected_components(graph, directed=False)
-        return self.buses.number[island != np.bincount(island).argmax()].tolist()
+        branches, number = self.branches, self.buses.number
+        closed = branches.closed
+        island = islands(len(number), branches.from_bus[closed], branches.to_bus[closed])
+        return number[island != np.bincount(island).argmax()].tolist()
+
+
+def islands(size: int, from_bus: Ints, to_bus: Ints) -> Ints:
+    """For each of `size` buses, the number of the group that these branches connect it to."""
+    graph = coo_array((np.ones(len(from_bus)), (from_bus, to_bus)), shape=(size, size))
+    return np.asarray(connected_components(graph, directed=False)[1], int)

@@ -10,6 +10,12 @@ from tsabench_hub.grid.psse.other_formats import naming_other_formats
 from tsabench_hub.support.errors import TsabenchError, examples, located
 from tsabench_hub.support.progress import say
 
+DC_LINE, FACTS_DEVICE = "DC LINE", "FACTS DEVICE"
+"""The ids of the records that give a device's name in place of a bus and an id."""
+_BY_NAME = {
+    DC_LINE: re.compile(r"CDC\w+|CEEL\w*T|CHIGATT|CMDWS?\w*T|VSCDCT|MTDC\dT|USR(DCL|VSC|MTD)"),
+    FACTS_DEVICE: re.compile(r"CSTCNT|SVSMO3T\d|USRFCT"),
+}
 _RECORD = re.compile(r"""\s*\d+[\s,]+['"][A-Za-z]\w+ *['"][^/]*/""")
 
 
@@ -49,9 +55,10 @@ def _records(path: Path) -> Iterator[tuple[DynamicRecord, str]]:
 def _record(fields: list[str], line: int) -> DynamicRecord:
     if len(fields) < 3 or not fields[0] or not fields[1][:1].isalpha():
         raise TsabenchError("a record must begin with BUS 'MODEL' ID.")
-    bus, model, unit_id, *values = fields
-    if model.upper().startswith("USR"):  # A user's model gives its own name next.
-        model += ":" + next((text for text in fields[2:4] if len(text) > 2), "")
-    return DynamicRecord(
-        bus.lstrip("0"), model.upper(), unit_id.upper() or "1", tuple(values), line
-    )
+    bus, model, unit_id, *values = map(str, fields)
+    bus, model = bus.lstrip("0"), model.upper()
+    for kind in (kind for kind, models in _BY_NAME.items() if models.fullmatch(model)):
+        bus, unit_id, values = fields[0].upper(), kind, [unit_id, *values]
+    if model.startswith("USR"):  # A user's model gives its own name next.
+        model += ":" + next((text.upper() for text in fields[2:4] if len(text) > 2), "")
+    return DynamicRecord(bus, model, unit_id.upper() or "1", tuple(values), line)

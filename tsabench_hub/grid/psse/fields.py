@@ -18,6 +18,12 @@ _CLOSING = r"'(?=\s*(?:[,/]|$)|\s+[-+.\d])"
 _TOKEN_OR_NAME = re.compile(rf"'(?:(?!,\s*').){{0,80}}?{_CLOSING}|{_TOKEN.pattern}")
 
 
+class Quoted(str):
+    """A field that was in quotes."""
+
+    __slots__ = ()
+
+
 class Fields(NamedTuple):
     """One line's fields, unquoted, and empty where they are omitted."""
 
@@ -39,17 +45,37 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 def split_fields(line: str, awaiting: bool = True, names: bool = False) -> Fields:
     """Split a line. With `names`, a quoted field may hold apostrophes."""
     values: list[str] = []
+    if awaiting and (plain := _split_plain(line)):
+        return Fields(plain, None, False)
     for found in (_TOKEN_OR_NAME if names else _TOKEN).finditer(line):
         if (token := found[0]) == "/":
             return Fields(values, line[found.end() :], True)
         if token in ("'", '"'):
             raise TsabenchError("a quote is not closed.")
         if token != ",":
-            values.append(token.strip("'\"").strip())
+            values.append(Quoted(token.strip("'\"").strip()) if token[0] in "'\"" else token)
         elif awaiting:
             values.append("")
         awaiting = token == ","
     return Fields(values, None, awaiting)
+
+
+def _split_plain(line: str) -> list[str] | None:
+    """The fields of a line with a comma between each two, as most are. It only saves time."""
+    if "/" in line or '"' in line:
+        return None
+    pieces = line.split("'")
+    bare = "'".join(pieces[::2])
+    values = bare.replace(",", " ").split()
+    if values != "".join(bare.split()).split(",") or values.count("'") != len(pieces) // 2:
+        return None
+    if len(pieces) % 2 == 0:
+        return None
+    at = 0
+    for text in pieces[1::2]:
+        at = values.index("'", at)
+        values[at] = Quoted(text.strip())
+    return values
 
 
 def parse_number(text: str, name: str) -> float:
@@ -57,7 +83,7 @@ def parse_number(text: str, name: str) -> float:
     if not text:
         raise TsabenchError(f"{name} is omitted, and it has no default.")
     try:
-        value = float(text.upper().replace("D", "E"))
+        value = float(text.replace("D", "E").replace("d", "e"))
     except ValueError:
         value = math.nan
     if not abs(value) < _LARGEST:

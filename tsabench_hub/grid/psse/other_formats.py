@@ -26,7 +26,7 @@ _OURS = {
     "raw": _Format(
         "a PSS/E raw file",
         "",
-        rb"\A\W*(@!.*\s*)?[01][ ,]+[\d.]+[ ,]+[23]\d\b",
+        rb"\A\W*(@!.*\s*)?[01][ ,]+[\d.]+([ ,]+[23]\d\b|[ ,]*(/|\r?$))",
         "The raw file comes first, and the dyr file is given with --dyr",
     ),
     "dyr": _Format(
