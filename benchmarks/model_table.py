@@ -13,15 +13,20 @@ _HEADER = "| Model | What it is | Checked against |\n|---|---|---|\n"
 _INTRODUCTION = """# Model parameters
 
 These are the values of each [device model](models.md)'s dyr record, in order.
-`pu` is per unit on the generator's MBASE. `python -m benchmarks.model_table` writes this page.
+`pu` is per unit on the generator's MBASE, or a motor's base.
+`python -m benchmarks.model_table` writes this page.
 """
 
 
 def with_current_table(page: str) -> str:
     """The page, with a row for each model."""
+    names = defaultdict(list)
+    for name, model in known_models().items():
+        names[model].append(name)
     rows = "".join(
-        f"| {name} | {str(model.__doc__).splitlines()[0].rstrip('.')} | {model.checked_against} |\n"
-        for name, model in known_models().items()
+        f"| {', '.join(called)} | {str(model.__doc__).splitlines()[0].rstrip('.')} "
+        f"| {model.checked_against} |\n"
+        for model, called in names.items()
     )
     before, after = re.split(re.escape(_HEADER) + r"(?:\|.*\n)*", page)
     return before + _HEADER + rows + after

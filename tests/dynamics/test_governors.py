@@ -1,7 +1,8 @@
 """Governors and the delay alone: transfer functions, limits, and the public files' records."""
 
+import re
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 import pytest
@@ -17,6 +18,8 @@ from tsabench_hub.dynamics.devices.governors.wsieg1 import WSIEG1
 from tsabench_hub.dynamics.devices.library import known_models, model_of
 from tsabench_hub.dynamics.devices.machines.gencls import GENCLS
 from tsabench_hub.dynamics.devices.model import Site, Start, Unit
+from tsabench_hub.dynamics.engine.inspection import inspect_grid
+from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.grid.psse.dyr import read_dyr
 
 GAS = GGOV1(1, 1, 0.04, 1, 0.05, -0.05, 10, 2, 0, 1, 1, 0.15, 0.5, 1.5, 0.2, 0.1, 0, 0, 3, 2, 0.67,
@@ -195,17 +198,17 @@ def test_wsieg1_has_hysteresis_and_backlash():
 @pytest.mark.parametrize(
     ("model", "cause"),
     [
-        (replace(GAS, v_max=0.5), "the valve starts above"),
-        (replace(GAS, v_min=0.7), "the valve starts below"),
-        (replace(GAS, load_limit=0.5), "the load starts above"),
-        (replace(GAS, r_close=0.1), "the valve's rate starts below"),
-        (replace(STEAM, p_max=0.5), "the power starts above"),
-        (replace(WECC, u_open=-1), "the valve's rate starts above"),
+        (replace(GAS, v_max=0.5), "the valve starts at .*, above"),
+        (replace(GAS, v_min=0.7), "the valve starts at .*, below"),
+        (replace(GAS, load_limit=0.5), "the load starts at .*, above"),
+        (replace(GAS, r_close=0.1), "the valve's rate starts at .*, below"),
+        (replace(STEAM, p_max=0.5), "the power starts at .*, above"),
+        (replace(WECC, u_open=-1), "the valve's rate starts at .*, above"),
         (replace(WECC, gv1=0.5, pgv1=0.5, gv2=1, pgv2=0.5), "the valve's curve ends too soon"),
     ],
 )
 def test_a_start_outside_a_limit_is_reported(model, cause):
-    assert Rig(model).breaches[0].startswith(cause)
+    assert re.match(cause, Rig(model).breaches[0])
 
 
 @pytest.mark.parametrize(
@@ -228,3 +231,12 @@ def test_every_public_governor_record_is_read():
     files = [path for path in SHARED.glob("*cases/*/*") if path.suffix.lower() == ".dyr"]
     models = [model_of(r) for path in files for r in read_dyr(path) if r.model in governors]
     assert {type(model).__name__ for model in models} >= {"GGOV1", "IEESGO", "WSIEG1", "HYGOV"}
+
+
+def test_ggov1_starts_at_rest_beyond_its_limits_once_they_are_widened(tmp_path):
+    weak = replace(GAS, k_turb=0.6, load_limit=0.5)
+    record = f"1 'GGOV1' 1 {' '.join(map(str, astuple(weak)))} /\n"
+    (tmp_path / "g.dyr").write_text(load_grid("smib").dyr.read_text() + record)
+    (obstacle,), widened = inspect_grid(load_grid("smib", tmp_path / "g.dyr"))
+    assert (obstacle.key, len(obstacle.causes)) == ("widen", 2)
+    assert System(widened).base_start.breaches == [[]]

@@ -1,7 +1,7 @@
 """Every reference trace whose models we have, within twice the error that we reach."""
 
 import tomllib
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +15,12 @@ from tsabench_hub.dynamics.engine.batch import Physics, Recording, run_batch
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.system import System
+from tsabench_hub.dynamics.events.event import Event
 
 FOLDERS = {path.parent.name: path.parent for path in SHARED.glob("*traces/*/case.toml")}
 CASES = {name: tomllib.loads((path / "case.toml").read_text()) for name, path in FOLDERS.items()}
 OURS = sorted(name for name, case in CASES.items() if set(case["models"]) <= set(known_models()))
-UNBALANCED = "multigen-line-trip"
+UNBALANCED, BRIEF = "multigen-line-trip", "csvgn1"
 REACHED = tomllib.loads(Path(__file__).with_name("trace_errors.toml").read_text())
 CEILINGS = {"rotor_angle_deg": 0.1, "bus_angle_deg": 0.1, "voltage_pu": 0.001, "speed_pu": 0.0001}
 ABOVE_CEILING = {("multigen-gen-trip", "rotor_angle_deg"): 0.2}
@@ -37,6 +38,17 @@ LOADS = {name: {name: 1} for name in ("constant_current", "constant_power")}
 LOADS["constant_current_p_impedance_q"] = {"constant_current": (1, 0)}
 
 
+@dataclass(frozen=True)
+class Conductance(Event):
+    """A step in a load's P alone."""
+
+    position: int
+    added_pu: float
+
+    def apply(self, conditions):
+        conditions.shunts_pu[self.position] += self.added_pu
+
+
 def run(system, case):
     """Times from the event, and every row of memory at each."""
     event, unit, clear_s = case["event"], "{bus}:{machine_id}", 0.0
@@ -47,12 +59,19 @@ def run(system, case):
     elif event["kind"] == "bus_fault":
         events = (Fault(event["bus"], x_pu=1e-6), Clear())
         clear_s = event["clear_time_s"] - event["time_s"]
+    elif event["kind"] == "load_set":
+        grid = system.grid
+        bus = grid.find_bus(event["bus"])
+        change = event["new_value_mw"] / grid.base_mva - grid.buses.load_pu[bus].real.sum()
+        events = (Conductance(bus, change / system.base_start.flows[0].voltage_pu[bus] ** 2),)
     else:
         reference = system.base_start.values[0, system.row[unit.format(**event), "v_ref"]]
         events = (SetPointStep(unit.format(**event), "voltage", event["new_value_pu"] - reference),)
     step_s = safe_step_s(system)
     if row_s := case.get("row_step_s"):  # No row is then read from both sides of the clearing.
         step_s = row_s / np.ceil(row_s / step_s)
+    if case["name"] == BRIEF:  # It lasts 0.07 s, and every row counts.
+        step_s = case["psse_step_s"]
     physics = Physics(step_s, case["end_time_s"] - event["time_s"])
     every_row = Recording(np.arange(len(system.row)))
     results = run_batch(Cases.of(system, [events], clear_s), physics, every_row)
@@ -113,14 +132,17 @@ def column(system, frames, title):
 
 def test_the_traces_are_found():
     assert set(OURS) >= {path.name for path in shared("traces").iterdir() if path.is_dir()}
-    assert set(REACHED) <= set(OURS)
+    assert set(REACHED) == set(OURS)
+    assert set(CASES) - set(OURS) <= {"dera"}
 
 
-def opened(name):
+def opened(name, dyr=None):
     folder, case = FOLDERS[name], CASES[name]
-    grid = load_grid(folder / "grid.raw", folder / "grid.dyr", **LOADS.get(case["load_model"], {}))
+    choices = {} if dyr else LOADS.get(case["load_model"], {})
+    grid = load_grid(folder / "grid.raw", dyr or folder / "grid.dyr", **choices)
     expected = pd.read_csv(folder / "expected.csv")
-    time_s = (expected.pop("time_s") / 0.005).round() * 0.005 - case["event"]["time_s"]
+    row_s = case["psse_step_s"] if name == BRIEF else 0.005
+    time_s = (expected.pop("time_s") / row_s).round() * row_s - case["event"]["time_s"]
     return System(replace(grid, frequency_hz=case["base_frequency_hz"])), time_s, expected
 
 
@@ -131,7 +153,8 @@ def misses(name, system, time_s, expected, times, frames):
     if angles and all(site.source.inertia_s for site in system.machines):
         for table in (ours, expected):  # With no infinite bus, only differences mean anything.
             table[angles] = table[angles].sub(table[angles[0]], axis=0)
-    errors = (ours - expected)[(time_s < 1e-9) | (time_s > 0.05 + 1e-9)].abs().max()
+    skipped_s = 0.0 if name == BRIEF else 0.05
+    errors = (ours - expected)[(time_s < 1e-9) | (time_s > skipped_s + 1e-9)].abs().max()
     rounding = 1e-5 * expected.abs().max().clip(lower=1)  # Exports have six digits.
     allowed = {}
     for title in expected:
@@ -147,6 +170,14 @@ def misses(name, system, time_s, expected, times, frames):
 @pytest.mark.parametrize("name", [name for name in OURS if name != UNBALANCED])
 def test_a_run_matches_its_trace(name):
     system, time_s, expected = opened(name)
+    assert misses(name, system, time_s, expected, *run(system, CASES[name])) == {}
+
+
+@pytest.mark.parametrize(("name", "n"), [("load-constant-current", 1), ("load-constant-power", 0)])
+def test_a_load_record_matches_the_trace_of_its_exponent(tmp_path, name, n):
+    machines = shared("traces", name, "grid.dyr").read_text()
+    (tmp_path / "g.dyr").write_text(f"{machines}\n0 'IEELAL' * 1 0 0 1 0 0 0 0 {n} 0 0 {n} 0 0 /\n")
+    system, time_s, expected = opened(name, tmp_path / "g.dyr")
     assert misses(name, system, time_s, expected, *run(system, CASES[name])) == {}
 
 

@@ -45,6 +45,10 @@ class Loads:
     stands_in: Bools
     """True where the load stands in for a device of `Grid.departures`, such as a DC converter."""
 
+    def power_at(self, voltage_pu: Floats) -> Complexes:
+        """What each load draws, given the voltage's magnitude at every bus."""
+        return np.asarray((self.load_pu * voltage_pu[self.bus, None] ** np.arange(3)).sum(axis=1))
+
     def by_bus(self, size: int) -> Complexes:
         """[bus, 3]: the sum at each of `size` buses."""
         total = np.zeros((size, 3), complex)

@@ -19,13 +19,19 @@ def bus_frequency(unit: Unit, name: str, bus_number: int = 0) -> Value:
     for small differences. The sine of the difference never wraps, bounds what a switching can do,
     and is never faster than at rest. A voltage near zero has no angle, so the result fades there.
     """
-    state, (real, imaginary) = f"{name} {_ANGLE}", unit.voltage(bus_number)
-    if unit.starting:
-        unit[state] = np.arctan2(imaginary, real)
-    across = imaginary * np.cos(unit[state]) - real * np.sin(unit[state])
+    angle, (real, imaginary) = tracked_angle(unit, name, bus_number), unit.voltage(bus_number)
+    across = imaginary * np.cos(angle) - real * np.sin(angle)
     rate = across / (FILTER_S * np.maximum(unit.voltage_magnitude(bus_number), _FADES_BELOW_PU))
-    unit.set_rate(state, rate)
+    unit.set_rate(f"{name} {_ANGLE}", rate)
     return rate / (2 * math.pi * unit.grid.frequency_hz)
+
+
+def tracked_angle(unit: Unit, name: str, bus_number: int = 0) -> Value:
+    """The state of the `bus_frequency` of that name."""
+    if unit.starting:
+        real, imaginary = unit.voltage(bus_number)
+        unit[f"{name} {_ANGLE}"] = np.arctan2(imaginary, real)
+    return unit[f"{name} {_ANGLE}"]
 
 
 def is_tracked_angle(state: tuple[str, str]) -> bool:

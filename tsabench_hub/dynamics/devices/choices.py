@@ -1,18 +1,17 @@
 """Applies the user's choices to a grid's dyr records, and lists what still cannot be simulated."""
 
-import re
 from collections import defaultdict
 from collections.abc import Container
 from dataclasses import dataclass, replace
 
 from tsabench_hub.dynamics.devices.library import known_models, refuse_run_on_records
+from tsabench_hub.dynamics.devices.loads.load_model import is_load_record
 from tsabench_hub.dynamics.devices.model import Model, Site, Source
 from tsabench_hub.grid.network import DynamicRecord, Grid
 from tsabench_hub.support.errors import TsabenchError, examples, suggestion
 
 NO_MODEL, NO_UNIT = "NONE", "UNKNOWN"
 _MEANINGS = {NO_MODEL: "no machine model", NO_UNIT: "records for generators that do not exist"}
-_LOAD_MODEL = re.compile(r"ACMT|CIM[56W]|CLOD|CMLD|EXTL|IEEL|LDFR|USRLOD")
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def unsupported(grid: Grid) -> list[Unsupported]:
         )
         for model, group in groups.items()
     ]
-    accounted = sourced | netted | {unit for each in found for unit in each.units}
+    accounted = sourced | netted | {_generator(r) for group in groups.values() for r in group}
     if bare := [name for name in output if name not in accounted]:
         found.append(Unsupported(NO_MODEL, bare, sum(map(output.__getitem__, bare)), None))
     return sorted(found, key=lambda each: -len(each.units))
@@ -70,26 +69,33 @@ def chosen_records(grid: Grid) -> tuple[list[DynamicRecord], set[str]]:
         raise TsabenchError(f"{grid.raw}: dynamic models are needed too. Give the dyr file.")
     refuse_run_on_records(grid)
     running, chosen = set(grid.generator_names), grid.modelling
-    records = [record for record in grid.records if record.unit not in grid.idle_units]
+    records = [r for r in grid.records if _generator(r) not in grid.idle_units]
     names = {r: {*omit_names(r), _name(r, running)} for r in records}
     for key, given, valid in (
         ("omit", chosen.omit, set().union(*names.values())),
         ("widen", chosen.widen, {name for r in records for name in omit_names(r)[:2]}),
-        ("as_load", chosen.as_load, {record.model for record in records} | running | {NO_MODEL}),
+        (
+            "as_load",
+            chosen.as_load,
+            {r.model for r in records if _generator(r)} | running | {NO_MODEL},
+        ),
     ):
         for name in (name for name in given if name not in valid):
             raise TsabenchError(
                 f"{key}: nothing in service in {grid.dyr} matches '{name}'. "
                 + suggestion(name.replace(" ", ":1 ") if name[:1].isdigit() else name, valid)
             )
-    netted = running & {*chosen.as_load, *(r.unit for r in records if r.model in chosen.as_load)}
+    netted = running & {
+        *chosen.as_load,
+        *(_generator(r) for r in records if r.model in chosen.as_load),
+    }
     omitted = set(chosen.omit)
     records = [record for record in records if names[record].isdisjoint(omitted)]
     if NO_MODEL in chosen.as_load:
         netted |= running - {
-            r.unit for r in records if _is_source(r) or r.model not in known_models()
+            _generator(r) for r in records if _is_source(r) or r.model not in known_models()
         }
-    return [record for record in records if record.unit not in netted], netted
+    return [record for record in records if _generator(record) not in netted], netted
 
 
 def omit_names(record: DynamicRecord) -> tuple[str, str, str]:
@@ -99,18 +105,13 @@ def omit_names(record: DynamicRecord) -> tuple[str, str, str]:
 
 
 def with_widened_limits(grid: Grid, sites: list[Site]) -> list[Site]:
-    """Mark each site's models that `widen` names. A load's record may cover many sites."""
+    """Mark each site's models that `widen` names."""
     if not (entries := set(grid.modelling.widen)):
         return sites
-    running = set(grid.generator_names)
-    loads = {r.model for r in grid.records if r.unit not in running and omit_names(r)[1] in entries}
 
     def widened(site: Site) -> frozenset[str]:
-        everywhere = () if site.name in running else loads
         models = (type(model).__name__ for model in (site.source, *site.controllers))
-        return frozenset(
-            m for m in models if m in entries or m in everywhere or f"{site.name} {m}" in entries
-        )
+        return frozenset(m for m in models if m in entries or f"{site.name} {m}" in entries)
 
     return [replace(site, widened=widened(site)) for site in sites]
 
@@ -141,9 +142,14 @@ def describe_choices(grid: Grid) -> list[str]:
     return [sentence for sentence, applies in sentences.items() if applies]
 
 
+def _generator(record: DynamicRecord) -> str:
+    """The generator that a record names. A load's names none, even with the same bus and id."""
+    return "" if is_load_record(record) else record.unit
+
+
 def _name(record: DynamicRecord, running: Container[str]) -> str:
     astray = record.model in known_models() and record.unit not in running
-    return NO_UNIT if astray else record.model
+    return NO_UNIT if astray and not is_load_record(record) else record.model
 
 
 def _is_source(record: DynamicRecord) -> bool:
@@ -153,11 +159,11 @@ def _is_source(record: DynamicRecord) -> bool:
 def affected_mw(grid: Grid, records: list[DynamicRecord]) -> float | None:
     """A load model for an area, a zone or an owner is counted as if it were for every load."""
     power, places = output_mw(grid), {record.unit for record in records}
-    if _LOAD_MODEL.match(model := records[0].model):
+    if is_load_record(records[0]):
         load = grid.buses.load_pu.real.sum(axis=1) * grid.base_mva
         power = dict(zip(map(str, grid.buses.number), load.tolist(), strict=True))
-        places = {record.bus for record in records} if "BL" in model else set(power)
-    elif model.startswith("USRBUS"):
+        places = {record.bus for record in records} if "BL" in records[0].model else set(power)
+    elif records[0].model.startswith("USRBUS"):
         buses = {record.bus for record in records}
         places = {unit for unit in power if unit.partition(":")[0] in buses}
     return sum(power[place] for place in places & set(power)) if places & set(power) else None

@@ -6,7 +6,9 @@ from tsabench_hub.dynamics.devices.blocks import lag, transfer
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
-# For each order, the shortest delay whose poles are no faster than those of a lag of 20 ms.
+ONE_STEP_S = 0.02
+"""The lag that stands for a value that PSS/E keeps from its last time step."""
+# For each order, the shortest delay whose poles are no faster than that lag's.
 _SHORTEST_S = {1: 0.04, 2: 0.07, 3: 0.102}
 
 

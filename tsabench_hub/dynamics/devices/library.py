@@ -5,6 +5,7 @@ import importlib
 import pkgutil
 
 from tsabench_hub.dynamics import devices
+from tsabench_hub.dynamics.devices.loads.load_model import SCOPES, LoadModel
 from tsabench_hub.dynamics.devices.model import Model
 from tsabench_hub.dynamics.devices.parameters import parameters_of
 from tsabench_hub.grid.network import DynamicRecord, Grid
@@ -13,12 +14,16 @@ from tsabench_hub.support.errors import TsabenchError
 
 @functools.cache
 def known_models() -> dict[str, type[Model]]:
-    """Every model by its dyr name: the file `name.py` of any family holds the class `NAME`."""
+    """Every model by its dyr name: the file `name.py` of any family holds the class `NAME`.
+
+    A load model has a name for each scope, such as IEELBL and IEELAL.
+    """
     found = {}
     for file in pkgutil.walk_packages(devices.__path__, f"{devices.__name__}."):
         name = file.name.rpartition(".")[2].upper()
         if model := getattr(importlib.import_module(file.name), name, None):
-            found[name] = model
+            for scope in SCOPES if issubclass(model, LoadModel) else [""]:
+                found[name + scope] = model
     return dict(sorted(found.items()))
 
 

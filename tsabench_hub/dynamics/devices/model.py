@@ -105,6 +105,11 @@ class Source(Model):
         """H, on the unit's base. It is zero without a rotor, and for an infinite bus."""
         return 0.0
 
+    @property
+    def faulted_rate_per_s(self) -> float:
+        """Its fastest eigenvalue in a fault, if that can be far beyond any at rest."""
+        return 0.0
+
     def admittance(self, source_impedance: complex) -> complex:
         """The Norton admittance, given the raw file's ZSORCE."""
         return 0
@@ -177,6 +182,8 @@ class Start:
     """By bus number."""
     branches: Sequence[Branches] = ()
     """The grid's branches at each point, where one may be open."""
+    loads_pu: Complexes = field(default_factory=lambda: np.zeros((0, 0), complex))
+    """[point, load]: the power of each of the grid's `Loads`. Only a load's site is given it."""
     breaches: list[tuple[Bools, str]] = field(default_factory=list)
     """The points at which a requirement is broken, and how."""
     widening: bool = False

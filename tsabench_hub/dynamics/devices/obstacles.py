@@ -1,7 +1,7 @@
 """What stands in the way of a simulation in a grid's records, each with a suggestion."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from tsabench_hub.dynamics.devices.choices import (
@@ -13,7 +13,8 @@ from tsabench_hub.dynamics.devices.choices import (
 )
 from tsabench_hub.dynamics.devices.influence import idle_controllers
 from tsabench_hub.dynamics.devices.library import known_models, model_of
-from tsabench_hub.dynamics.devices.model import Model, Role
+from tsabench_hub.dynamics.devices.loads.load_model import is_load_record, target_of
+from tsabench_hub.dynamics.devices.model import Model
 from tsabench_hub.grid.network import DynamicRecord, Grid
 from tsabench_hub.support.errors import TsabenchError, examples, unknown
 from tsabench_hub.support.markup import printable
@@ -100,12 +101,14 @@ def impossible_records(grid: Grid) -> list[Obstacle]:
 
 
 def repeated_records(grid: Grid) -> list[Obstacle]:
-    """Records for a role that a later, different record of the same generator also fills."""
-    last: dict[tuple[str, Role], DynamicRecord] = {}
-    running, causes = set(grid.generator_names), {}
+    """Records for a role that a later, different record of the same unit or loads also fills."""
+    last: dict[Hashable, DynamicRecord] = {}
+    causes = {}
     for record in chosen_records(grid)[0][::-1]:
-        later = last.setdefault((record.unit, known_models()[record.model].role), record)
-        if record.unit in running and (later.model, later.values) != (record.model, record.values):
+        role = known_models()[record.model].role
+        place = target_of(record) if is_load_record(record) else (record.unit, role)
+        later = last.setdefault(place, record)
+        if (later.model, later.values) != (record.model, record.values):
             causes[record] = f"{record.unit} also has {later.model}, on line {later.line}."
     return omissions(grid, causes, "replaced by a later record")
 

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 
-from tsabench_hub.dynamics.devices.choices import output_mw
+from tsabench_hub.dynamics.devices.choices import chosen_records, output_mw
+from tsabench_hub.dynamics.devices.loads.load_model import is_load_record
+from tsabench_hub.dynamics.devices.loads.placement import remarks_on_loads
 from tsabench_hub.dynamics.devices.loads.zip_load import ZipLoad
 from tsabench_hub.dynamics.devices.model import Role, Site
 from tsabench_hub.grid.network import Grid
@@ -30,4 +32,4 @@ def remarks_on(grid: Grid, sites: list[Site]) -> list[str]:
         shared and not (has_load or any(isinstance(site.source, ZipLoad) for site in sites))
     ):
         found.append(f"{grid.name} has no load, so the shares of each load have no effect.")
-    return found
+    return found + remarks_on_loads(grid, list(filter(is_load_record, chosen_records(grid)[0])))

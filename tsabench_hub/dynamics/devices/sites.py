@@ -1,12 +1,13 @@
 """Puts each unit's models together."""
 
 from collections import defaultdict
-
-import numpy as np
+from itertools import filterfalse
 
 from tsabench_hub.dynamics.devices.choices import chosen_records, unsupported, with_widened_limits
 from tsabench_hub.dynamics.devices.influence import idle_controllers
 from tsabench_hub.dynamics.devices.library import known_models, model_of, place_of
+from tsabench_hub.dynamics.devices.loads.load_model import is_load_record
+from tsabench_hub.dynamics.devices.loads.placement import load_sites
 from tsabench_hub.dynamics.devices.loads.zip_load import ZipLoad
 from tsabench_hub.dynamics.devices.model import Role, Site, Source
 from tsabench_hub.grid.network import DynamicRecord, Grid
@@ -25,7 +26,7 @@ def read_sites(grid: Grid) -> list[Site]:
             f"Supported: {', '.join(known_models())}."
         )
     by_unit: dict[str, dict[Role, DynamicRecord]] = defaultdict(dict)
-    for record in records:
+    for record in filterfalse(is_load_record, records):
         role = known_models()[record.model].role
         earlier = by_unit[record.unit].setdefault(role, record)
         if (earlier.model, earlier.values) != (record.model, record.values):
@@ -47,10 +48,7 @@ def read_sites(grid: Grid) -> list[Site]:
         else _site(grid, k, by_unit[name])
         for k, name in enumerate(grid.generator_names)
     ]
-    loaded = np.flatnonzero(
-        grid.buses.load_pu.any(axis=1) & bool(loads.current or loads.power)
-    ).tolist()
-    sites += [Site(f"load {grid.buses.number[k]}", k, grid.base_mva, 0, loads) for k in loaded]
+    sites += load_sites(grid, list(filter(is_load_record, records)))
     return with_widened_limits(grid, sites)
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from tsabench_hub.dynamics.devices import obstacles as finders
 from tsabench_hub.dynamics.devices.choices import affected_mw, chosen_records
+from tsabench_hub.dynamics.devices.loads.load_model import is_load_record, title_of
 from tsabench_hub.dynamics.devices.obstacles import Obstacle, with_suggestions
 from tsabench_hub.dynamics.devices.sites import read_sites
 from tsabench_hub.dynamics.engine.start import Breach, breaches_at
@@ -109,11 +110,11 @@ def _starts(grid: Grid, flow: PowerFlow) -> tuple[list[Breach], list[Breach]]:
 def _with_records(grid: Grid, breaches: list[Breach]) -> list[tuple[DynamicRecord, Breach]]:
     """A load's record may cover many sites, and a model that the user added has none."""
     records = chosen_records(grid)[0]
-    at_unit, of_model = {(r.unit, r.model): r for r in records}, finders.by_model(records)
-    running, found = set(grid.generator_names), []
+    at_unit, found = {(r.unit, r.model): r for r in records}, []
+    of_loads = list(filter(is_load_record, records))
     for breach in breaches:
         own = [at_unit[breach[:2]]] if breach[:2] in at_unit else []
-        if not (own := own or ([] if breach.unit in running else of_model[breach.model])):
+        if not (own := own or [r for r in of_loads if title_of(r) in breach.cause]):
             raise TsabenchError(f"{grid.name} cannot be initialised in steady state: {breach}.")
         found += [(record, breach) for record in own]
     return found

@@ -102,7 +102,7 @@ def fastest_rate_per_s(system: System) -> float:
             f"{system.grid.dyr}: a mode at {fastest:.3g} per second is too fast to integrate. "
             f"Check the time constant of '{state}' at generator {unit}: zero removes a block."
         )
-    return fastest
+    return max(fastest, *(site.source.faulted_rate_per_s for site in system.sites))
 
 
 def safe_step_s(system: System) -> float:

@@ -65,10 +65,12 @@ def _state(
     signals: dict[Hashable, float] = {("dropped", bus): 1.0 for bus in dropped}
     for bus in dropped:
         state.entries[bus] += _GROUNDED_PU
+        if (online := (f"load {grid.buses.number[bus]}", "online")) in system.row:
+            signals[online] = 0.0
     for bus, admittance in conditions.shunts_pu.items():
         state.entries[bus] += admittance
     for bus, change in conditions.load_changes.items():
-        state.entries[bus] += change * flow.load_pu[bus].conjugate() / flow.voltage_pu[bus] ** 2
+        state.entries[bus] += change * starts.loads[point, bus]
         if (factor := (f"load {grid.buses.number[bus]}", "load_factor")) in system.row:
             signals[factor] = 1 + change
     for generator in conditions.tripped:

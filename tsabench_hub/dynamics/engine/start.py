@@ -1,5 +1,6 @@
 """The start of every state at rest, from power flows."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -29,15 +30,16 @@ class Starts:
     """[point, entry]: the admittance matrix, with loads and Norton admittances."""
     nortons: Complexes
     """[point, generator]: each unit's part of the matrix."""
+    loads: Complexes
+    """[point, bus]: each load's part of the matrix, in which a motor is its Norton admittance."""
     breaches: list[list["Breach"]]
     """For each point, the limits that it starts outside. Such a point is not at rest."""
     flows: Sequence[PowerFlow]
 
     def __getitem__(self, points: Ints) -> "Starts":
         breaches, flows = [self.breaches[k] for k in points], [self.flows[k] for k in points]
-        return Starts(
-            self.values[points], self.matrices[points], self.nortons[points], breaches, flows
-        )
+        nortons, loads = self.nortons[points], self.loads[points]
+        return Starts(self.values[points], self.matrices[points], nortons, loads, breaches, flows)
 
 
 class Breach(NamedTuple):
@@ -73,7 +75,7 @@ def start_sites(
     for name, value in rest.memory.items():
         if name in row:
             values[:, row[name]] = value
-    return Starts(values, matrices, rest.nortons, breaches, flows)
+    return Starts(values, matrices, rest.nortons, rest.loads, breaches, flows)
 
 
 def breaches_at(grid: Grid, sites: list[Site], flow: PowerFlow) -> list[Breach]:
@@ -108,11 +110,16 @@ class _Rest:
         self._branches = [flow.grid.branches for flow in flows]
         self._voltage = magnitude * np.exp(1j * self._angle)
         self._gains = np.broadcast_to(gain, self._generation.shape)
-        diagonal += grid.buses.shunt_pu + self._load.conj() / magnitude**2
+        self._flows, self.loads = flows, self._load.conj() / magnitude**2
+        diagonal += grid.buses.shunt_pu + self.loads
         self.nortons = np.zeros(self._generation.shape, complex)
         self.memory: dict[Hashable, Any] = defaultdict(float)
         for bus, phasor in enumerate(self._voltage.T):
             self.memory["v_re", bus], self.memory["v_im", bus] = phasor.real, phasor.imag
+
+    @functools.cached_property
+    def _each_load(self) -> Complexes:
+        return np.array([flow.grid.loads.power_at(flow.voltage_pu) for flow in self._flows])
 
     def start(self, site: Site) -> list[tuple[Breach, Bools]]:
         """Start a site. Gives each requirement with the points that break it."""
@@ -122,6 +129,8 @@ class _Rest:
         current = (power / voltage[:, site.bus]).conj() * grid.base_mva / site.mva
         angle = self._angle[:, site.bus]
         start = Start(voltage[:, site.bus], angle, current, branches=self._branches)
+        if generator is None:
+            start.loads_pu = self._each_load
         ports = {number: grid.find_bus(number) for number in site.source.ports}
         for number, bus in ports.items():
             stored = (-load[:, bus] / voltage[:, bus]).conj() * grid.base_mva / site.mva
@@ -130,9 +139,12 @@ class _Rest:
         given = {"online": 1.0, "stabiliser_gain": self._gains[:, generator or 0]}
         unit = CheckedUnit(grid, site, memory, start, given)
         norton = _run(unit, site.source, site.source.start_admittance) * site.mva / grid.base_mva
-        if generator is not None:  # Loads are in the matrix already.
+        if generator is None:  # What a load draws at rest is in the matrix already.
+            norton = norton + current / start.voltage
+            self.loads[:, site.bus] += norton
+        else:
             self.nortons[:, generator] = norton
-            self._diagonal[:, site.bus] += norton
+        self._diagonal[:, site.bus] += norton
         breaches = list(_start_unit(unit, memory))
         for bus in ports.values():  # What the source injects there is no longer load.
             injected = memory["i_re", bus] + 1j * memory["i_im", bus]

@@ -10,11 +10,12 @@ from tsabench_hub.dynamics.devices.blocks import (
     lead_lag,
     limit,
     limited_state,
+    limits_in_force,
     set_limited_rate,
     washout,
 )
-from tsabench_hub.dynamics.devices.delay import delay
-from tsabench_hub.dynamics.devices.governors.governor import ONE_STEP_S, Governor
+from tsabench_hub.dynamics.devices.delay import ONE_STEP_S, delay
+from tsabench_hub.dynamics.devices.governors.governor import Governor
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
@@ -94,6 +95,9 @@ class GGOV1(Governor):
     def _to_rating(self, unit: Unit) -> float:
         return unit.site.mva / self.rating_mw if self.rating_mw > 0 else 1.0
 
+    def _most_load(self, unit: Unit) -> Value:
+        return limits_in_force(unit, "load", -np.inf, self.load_limit)[1]
+
     def check(self) -> None:
         if self.r_select not in (_POWER, _ISOCHRONOUS, _VALVE, _REQUEST):
             raise TsabenchError(f"Rselect must be 1, 0, -1 or -2, not {self.r_select}.")
@@ -112,7 +116,7 @@ class GGOV1(Governor):
         unit["full stroke"] = np.maximum(stroke, 1.0)
         if self._limits_load:
             limit(unit, "load", power, -np.inf, self.load_limit)
-            margin = (self.load_limit - power) / self.k_turb
+            margin = (self._most_load(unit) - power) / self.k_turb
             lead = self.ki_load / _tracking_per_s(self.kp_load, self.ki_load) - self.kp_load
             unit["load integral"] = stroke + (lead * margin if self.ki_load else 0.0)
 
@@ -124,7 +128,7 @@ class GGOV1(Governor):
             allowed = self.ka * ONE_STEP_S * (self.a_set - acceleration)
             fsr = np.minimum(fsr, unit["last fsr"] + allowed)
         if self._limits_load:
-            margin = self.load_limit / self.k_turb + self.wf_no_load - self._temperature(unit)
+            margin = self._most_load(unit) / self.k_turb + self.wf_no_load - self._temperature(unit)
             fsrt = unit["load integral"] + self.kp_load * margin
             fsr = np.minimum(fsr, fsrt)
         if self.v_max > 1:

@@ -4,9 +4,6 @@ from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.model import Model, Role
 
-ONE_STEP_S = 0.02
-"""The lag that stands for a value that PSS/E keeps from its last time step."""
-
 
 @dataclass(frozen=True)
 class Governor(Model):

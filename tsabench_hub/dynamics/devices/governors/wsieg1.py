@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import clip, deadband
-from tsabench_hub.dynamics.devices.governors.governor import ONE_STEP_S
+from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
 from tsabench_hub.dynamics.devices.governors.ieeeg1 import IEEEG1
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter

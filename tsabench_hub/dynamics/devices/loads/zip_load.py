@@ -75,6 +75,23 @@ class ZipLoad(Follower):
         return {name: part for name, part in parts.items() if part[0]}
 
 
+def admittance_at_exponent(unit: Unit, exponent: float) -> Value:
+    """Of a load that draws V^exponent while it can.
+
+    At low voltage, an exponent under 1 follows the curve of constant power, and one under 2 that
+    of constant current. A negative one stops rising where the curve begins.
+    """
+    if exponent == 2:
+        return 1.0
+    voltage = _voltage(unit)
+    if exponent > 2:
+        return voltage ** (exponent - 2)
+    if exponent >= 1:
+        return voltage ** (exponent - 1) * _admittance_at_constant_current(voltage)
+    level = np.maximum(voltage, _POWER_HOLDS_PU) if exponent < 0 else voltage
+    return level**exponent * _admittance_at_constant_power(voltage)
+
+
 def _voltage(unit: Unit) -> Value:
     return np.maximum(unit.voltage_magnitude(), _DEAD_PU)
 

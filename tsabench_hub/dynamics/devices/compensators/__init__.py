@@ -1,0 +1,1 @@
+"""Static devices that supply reactive power."""
