@@ -223,6 +223,11 @@ def test_an_exciter_settles_at_each_limit(name, changes, inputs, settled):
     assert bench.run(2.5, **inputs)[-1] == pytest.approx(settled, abs=0.002)
 
 
+def test_a_very_fast_field_current_limiter_holds_its_current_at_an_ordinary_step():
+    bench = Bench(model("EXAC2", kb=20, kl=10, te_s=0.3, vlr=4.4))
+    assert bench.run(0.5, 1 / 240, **LOW)[-20:] == pytest.approx(4.4 * 200 / 201 - 0.72)
+
+
 @pytest.mark.parametrize(
     ("name", "changes"),
     [

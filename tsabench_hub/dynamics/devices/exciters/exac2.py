@@ -10,6 +10,8 @@ from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 
+_SHORTEST_LIMITER_S = 0.005
+
 
 @dataclass(frozen=True)
 class EXAC2(AcExciter):
@@ -48,7 +50,20 @@ class EXAC2(AcExciter):
         current = self.field_current(unit)
         demand = super().regulator(unit, error) - self.kh * current
         if self.kl:  # The lower of the demand and KL (VLR - VFE), written as a limit at VLR.
-            asked = current + demand / self.kl
-            allowed = limit(unit, "exciter field current", asked, -np.inf, self.vlr)
-            demand = demand + self.kl * (allowed - asked)
+            kl, vlr = self._limiter
+            asked = current + demand / kl
+            allowed = limit(unit, "exciter field current", asked, -np.inf, vlr)
+            demand = demand + kl * (allowed - asked)
         return limit(unit, "regulator output", self.kb * demand, self.vr_min, self.vr_max)
+
+    @property
+    def _limiter(self) -> tuple[float, float]:
+        """KL and VLR, or a slower pair that holds the same current.
+
+        The limiter is idle at rest, where the step is chosen, so it must not be far faster.
+        """
+        loop = self.kb * self.kl
+        most = max(self.kb * self.kh, self.te_s / _SHORTEST_LIMITER_S)
+        if loop <= most:
+            return self.kl, self.vlr
+        return most / self.kb, self.vlr * (1 + 1 / most) / (1 + 1 / loop)
