@@ -1,6 +1,7 @@
 """What all exciters share: the voltage error and its reference."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tsabench_hub.dynamics.devices.blocks import lag, transfer
 from tsabench_hub.dynamics.devices.model import Model, Role, Unit
@@ -12,7 +13,7 @@ class Exciter(Model):
     """A model that sets `efd` from the terminal voltage and the stabiliser's output."""
 
     role = Role.EXCITER
-    needs = ("efd", "ifd")
+    needs: ClassVar[tuple[str, ...]] = ("efd", "ifd")
     accepts = ("v_stabiliser",)
     drives = ("efd",)
 

@@ -6,9 +6,7 @@ from tsabench_hub.dynamics.devices.blocks import lag, lead_lag, washout
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.devices.stabilisers.stabiliser import (
-    INPUT_CODES,
-    Stabiliser,
-    check_input_codes,
+    TwoInputs,
     input_signal,
 )
 from tsabench_hub.dynamics.engine.tracer import Value
@@ -18,17 +16,9 @@ _MOST_FILTER_LAGS = 20
 
 
 @dataclass(frozen=True)
-class DualInput(Stabiliser):
+class DualInput(TwoInputs):
     """The first parameters of each. A washout whose time constant is zero is bypassed."""
 
-    input_code1: int = parameter("-", f"First input: {INPUT_CODES}")
-    remote_bus1: int = parameter(
-        "bus", "Bus whose frequency or voltage it is, or 0 for the terminal"
-    )
-    input_code2: int = parameter("-", f"Second input: {INPUT_CODES}")
-    remote_bus2: int = parameter(
-        "bus", "Bus whose frequency or voltage it is, or 0 for the terminal"
-    )
     m: int = parameter("-", "Lags in each stage of the ramp-tracking filter, or 0 for no filter")
     n: int = parameter("-", "Stages of the ramp-tracking filter")
     tw1_s: float = parameter("s", "First washout of the first input")
@@ -48,7 +38,7 @@ class DualInput(Stabiliser):
     t4_s: float = parameter("s", "Second lag")
 
     def check(self) -> None:
-        check_input_codes(self.input_code1, self.input_code2)
+        super().check()
         if min(self.m, self.n) < 0 or self.m * self.n > _MOST_FILTER_LAGS:
             raise TsabenchError(
                 f"M and N cannot be negative, and M times N is at most {_MOST_FILTER_LAGS}."

@@ -6,9 +6,7 @@ from tsabench_hub.dynamics.devices.blocks import clip, lag, lead_lag
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.devices.stabilisers.stabiliser import (
-    INPUT_CODES,
-    Stabiliser,
-    check_input_codes,
+    TwoInputs,
     cut_off,
     input_signal,
     washout_or_lag,
@@ -17,17 +15,9 @@ from tsabench_hub.dynamics.engine.tracer import Value
 
 
 @dataclass(frozen=True)
-class ST2CUT(Stabiliser):
+class ST2CUT(TwoInputs):
     """Stabiliser on the sum of two inputs: a washout and three lead-lags."""
 
-    input_code1: int = parameter("-", f"First input: {INPUT_CODES}")
-    remote_bus1: int = parameter(
-        "bus", "Bus whose frequency or voltage it is, or 0 for the terminal"
-    )
-    input_code2: int = parameter("-", f"Second input: {INPUT_CODES}")
-    remote_bus2: int = parameter(
-        "bus", "Bus whose frequency or voltage it is, or 0 for the terminal"
-    )
     k1: float = parameter("pu", "Gain of the first input")
     k2: float = parameter("pu", "Gain of the second input")
     t1_s: float = parameter("s", "Lag of the first input")
@@ -50,9 +40,6 @@ class ST2CUT(Stabiliser):
     )
 
     checked_against = "ANDES; its transfer function"
-
-    def check(self) -> None:
-        check_input_codes(self.input_code1, self.input_code2)
 
     def start(self, unit: Unit) -> None:
         unit["starting voltage"] = unit.voltage_magnitude()

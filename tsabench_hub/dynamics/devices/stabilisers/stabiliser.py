@@ -8,6 +8,7 @@ import numpy as np
 from tsabench_hub.dynamics.devices.blocks import lag, washout
 from tsabench_hub.dynamics.devices.bus_frequency import bus_frequency
 from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 
@@ -37,6 +38,23 @@ class Stabiliser(Model):
     role = Role.STABILISER
     needs = ("speed", "efd", "p_mech", "p_elec")
     offers = ("v_stabiliser",)
+
+
+@dataclass(frozen=True)
+class TwoInputs(Stabiliser):
+    """The first parameters of a stabiliser with two inputs."""
+
+    input_code1: int = parameter("-", f"First input: {INPUT_CODES}")
+    remote_bus1: int = parameter(
+        "bus", "Bus whose frequency or voltage it is, or 0 for the terminal"
+    )
+    input_code2: int = parameter("-", f"Second input: {INPUT_CODES}")
+    remote_bus2: int = parameter(
+        "bus", "Bus whose frequency or voltage it is, or 0 for the terminal"
+    )
+
+    def check(self) -> None:
+        check_input_codes(self.input_code1, self.input_code2)
 
 
 def check_input_codes(*codes: int) -> None:
