@@ -134,7 +134,7 @@ def settled_change(system, site, controlled, read):
         (0, 3000),
         after.start,
         "BDF",
-        jac=lambda _, state: after.linearise(state)[1],
+        jac=lambda _, state: after.linearise(state)[1].dense(),
         rtol=1e-5,
         atol=1e-7,
     )

@@ -1,13 +1,16 @@
 """The Jacobian of the integrator's own equations, and the step that it allows."""
 
 import functools
+import itertools
 import math
 
 import numpy as np
-from scipy.sparse.linalg import eigs
+from scipy.sparse.linalg import LinearOperator, eigs
 
+from tsabench_hub.dynamics.engine.coupling import coupling_of
+from tsabench_hub.dynamics.engine.descriptor import Descriptor
 from tsabench_hub.dynamics.engine.integrator import Program, evaluate, set_network
-from tsabench_hub.dynamics.engine.lanes import LANES, allocate
+from tsabench_hub.dynamics.engine.lanes import LANES, allocate, call
 from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.support.arrays import Complexes, Floats, Ints
 from tsabench_hub.support.compilation import compiled
@@ -19,7 +22,6 @@ _SETTLED = 1e-26  # Differences need the network solved far more closely than a 
 # Runge-Kutta is stable up to 2.78. The rest is room for faults, which speed up the dampers.
 _SAFE_STEP_TIMES_RATE = 1.0
 _MOST_STEPS_A_FRAME = 200
-_MOST_STATES_SOLVED_WHOLE = 400
 
 
 class Equations:
@@ -27,10 +29,14 @@ class Equations:
 
     def __init__(self, system: System, values: Floats, matrix: Complexes) -> None:
         self._system, self._values, self._matrix = system, values, matrix
-        self.states = [state for state in system.states if self.is_connected(state[0])]
+        self._coupling = coupling = coupling_of(system)
+        self.connected = (coupling.online_rows < 0) | (values[coupling.online_rows] != 0)
+        """For each of the system's states, whether its unit is connected."""
+        self.states = list(itertools.compress(system.states, self.connected.tolist()))
         """Those of the units that are connected."""
-        self._states = system.rows(self.states)
-        self._rates = system.rows([("rate", state) for state in self.states])
+        self._kept = np.ones(len(coupling.colours), bool)
+        self._kept[: len(self.connected)] = self.connected
+        self._states = coupling.variable_rows[self._kept][: len(self.states)]
         self.start = values[self._states]
 
     def is_connected(self, site: str) -> bool:
@@ -39,22 +45,65 @@ class Equations:
 
     def read(self, states: Floats, rows: Ints) -> Floats:
         """[case, row]: any rows, after evaluating each case of `states`."""
-        system = self._system
-        memory, found = allocate(len(system.row)), np.empty((len(states), len(rows)))
-        memory[:] = self._values[:, None]
-        memory[system.program.settled] = _SETTLED
-        _read(system.program, memory, self._matrix, self._states, states, rows, found)
+        found = np.empty((len(states), len(rows)))
+        _read(self._system.program, self._memory(), self._matrix, self._states, states, rows, found)
         return found
 
     def within_limits(self, state: Floats) -> Floats:
         """The state, with any limited part brought back to its limit."""
         return self.read(state[None], self._states)[0]
 
-    def linearise(self, state: Floats) -> tuple[Floats, Floats]:
-        """The rates and their Jacobian, by central differences."""
-        nudges = _NUDGE * np.eye(len(state))
-        rates = self.read(np.vstack([state + nudges, state - nudges, state]), self._rates)
-        return rates[-1], (rates[: len(state)] - rates[len(state) : -1]).T / (2 * _NUDGE)
+    def linearise(self, state: Floats) -> tuple[Floats, Descriptor]:
+        """The rates and their Jacobian, by central differences of the devices' equations."""
+        coupling, count = self._coupling, len(self.connected)
+        rates, voltages = coupling.rate_rows, coupling.variable_rows[count:]
+        solved = self.read(state[None], np.concatenate([rates, voltages]))[0]
+        point = np.concatenate([self._values[coupling.variable_rows[:count]], solved[count:]])
+        point[:count][self.connected] = state
+
+        nudges = _NUDGE * (coupling.colours == np.arange(coupling.colours.max() + 1)[:, None])
+        cases = np.concatenate([point + nudges, point - nudges])
+        identity = np.equal(*self._system.pattern.positions).astype(complex)
+        _read_devices(
+            self._system.program, self._memory(), identity, coupling.variable_rows, rates, cases
+        )
+        slopes = (cases[: len(nudges)] - cases[len(nudges) :]) / (2 * _NUDGE)
+        values = np.concatenate(
+            [
+                slopes[coupling.colours[coupling.columns], coupling.rows],
+                -coupling.network(self._matrix),
+            ]
+        )
+        rows = np.concatenate([coupling.rows, coupling.network_rows])
+        columns = np.concatenate([coupling.columns, coupling.network_columns])
+        used, position = (values != 0) & self._kept[rows] & self._kept[columns], self._kept.cumsum()
+        rows, columns = position[rows[used]] - 1, position[columns[used]] - 1
+        jacobian = Descriptor(values[used], rows, columns, len(state), int(position[-1]))
+        return solved[:count][self.connected], jacobian
+
+    def _memory(self) -> Floats:
+        memory = allocate(len(self._values))
+        memory[:] = self._values[:, None]
+        memory[self._system.program.settled] = _SETTLED
+        return memory
+
+
+@compiled
+def _connect(program: Program, memory: Floats, matrix: Complexes) -> None:
+    set_network(program, memory, 0, matrix.copy())
+    for entry in range(len(program.factor_rows)):
+        for part in (1, 2):
+            for lane in range(1, LANES):
+                row = program.factor_rows[entry, part]
+                memory[row, lane] = memory[row, 0]
+
+
+@compiled
+def _load(memory: Floats, rows: Ints, cases: Floats) -> None:
+    """Give each lane a case. Spare lanes repeat the last, so that they settle as soon."""
+    for n in range(len(rows)):
+        for lane in range(LANES):
+            memory[rows[n], lane] = cases[min(lane, len(cases) - 1), n]
 
 
 @compiled
@@ -67,24 +116,57 @@ def _read(
     rows: Ints,
     found: Floats,
 ) -> None:
-    for lane in range(LANES):
-        set_network(program, memory, lane, matrix.copy())
+    _connect(program, memory, matrix)
     for first in range(0, len(states), LANES):
-        lanes = min(LANES, len(states) - first)
-        for n in range(len(state_rows)):
-            for lane in range(lanes):
-                memory[state_rows[n], lane] = states[first + lane, n]
+        _load(memory, state_rows, states[first:])
         evaluate(program, memory)
         for n in range(len(rows)):
-            for lane in range(lanes):
+            for lane in range(min(LANES, len(states) - first)):
                 found[first + lane, n] = memory[rows[n], lane]
 
 
-def _spectral_radius(matrix: Floats) -> float:
-    if len(matrix) <= _MOST_STATES_SOLVED_WHOLE:
-        return float(np.abs(np.linalg.eigvals(matrix)).max())
-    start = np.random.default_rng(0).standard_normal(len(matrix))
-    return float(np.abs(eigs(matrix, 2, v0=start, ncv=40, tol=1e-4)[0]).max())
+@compiled
+def _read_devices(
+    program: Program, memory: Floats, identity: Complexes, rows: Ints, rates: Ints, cases: Floats
+) -> None:
+    """Overwrite each case's variables with its equations' values, with the voltages held.
+
+    With the identity as its matrix, the network's solve gives back the injected currents.
+    """
+    _connect(program, memory, identity)
+    for first in range(0, len(cases), LANES):
+        lanes = min(LANES, len(cases) - first)
+        _load(memory, rows, cases[first:])
+        call(program.solve, memory)
+        for n in range(len(rates), len(rows), 2):
+            for lane in range(lanes):
+                case, real, imaginary = first + lane, rows[n], rows[n + 1]
+                memory[real, lane], cases[case, n + 1], memory[imaginary, lane], cases[case, n] = (
+                    cases[case, n],
+                    memory[real, lane],
+                    cases[case, n + 1],
+                    memory[imaginary, lane],
+                )
+        call(program.derive, memory)
+        for n in range(len(rates)):
+            for lane in range(lanes):
+                cases[first + lane, n] = memory[rates[n], lane]
+
+
+@functools.lru_cache(maxsize=8)
+def stored_case(system: System) -> tuple[Equations, Descriptor]:
+    """The equations of the grid as loaded in its files, and their Jacobian at rest."""
+    start = system.base_start
+    equations = Equations(system, start.values[0], start.matrices[0])
+    return equations, equations.linearise(equations.start)[1]
+
+
+def _spectral_radius(jacobian: Descriptor) -> float:
+    if jacobian.is_small:
+        return float(np.abs(np.linalg.eigvals(jacobian.dense())).max())
+    start = np.random.default_rng(0).standard_normal(jacobian.states)
+    product = LinearOperator((jacobian.states,) * 2, jacobian.times, dtype=float)
+    return float(np.abs(eigs(product, 2, v0=start, ncv=40, tol=1e-4)[0]).max())
 
 
 @functools.lru_cache(maxsize=8)
@@ -92,12 +174,10 @@ def fastest_rate_per_s(system: System) -> float:
     """The largest magnitude of an eigenvalue of the stored case."""
     if not system.states:
         raise TsabenchError(f"{system.grid.dyr}: no model has a state, so nothing can move.")
-    start = system.base_start
-    equations = Equations(system, start.values[0], start.matrices[0])
-    _, jacobian = equations.linearise(equations.start)
-    fastest = _spectral_radius(jacobian) if np.isfinite(jacobian).all() else np.inf
+    equations, jacobian = stored_case(system)
+    fastest = _spectral_radius(jacobian) if jacobian.is_finite else np.inf
     if fastest > _MOST_STEPS_A_FRAME * FRAME_RATE_HZ * _SAFE_STEP_TIMES_RATE:
-        unit, state = system.states[int(np.argmax(np.abs(jacobian.diagonal())))]
+        unit, state = equations.states[jacobian.stiffest_state()]
         raise TsabenchError(
             f"{system.grid.dyr}: a mode at {fastest:.3g} per second is too fast to integrate. "
             f"Check the time constant of '{state}' at generator {unit}: zero removes a block."

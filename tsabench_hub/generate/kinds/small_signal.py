@@ -1,13 +1,14 @@
 """Small-signal datasets: a row is unstable if a mode is poorly damped after its contingency."""
 
+import hashlib
 from typing import ClassVar
 
 import numpy as np
 
+from tsabench_hub.dynamics.analysis.eigenvalues import least_damped_eigenvalues
 from tsabench_hub.dynamics.analysis.equilibrium import equilibrium_jacobian
-from tsabench_hub.dynamics.analysis.modes import least_damped
-from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import FRAME_RATE_HZ, Equations
+from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.generate.bench import Bench
 from tsabench_hub.generate.kinds.kind import Boundary, DatasetKind
 from tsabench_hub.generate.kinds.transient import CCT_SPREAD
@@ -16,8 +17,8 @@ from tsabench_hub.generate.recipe import Recipe
 from tsabench_hub.generate.sampling.scenarios import ScenarioSampler
 from tsabench_hub.generate.sampling.wording import span
 from tsabench_hub.generate.trials import Trials
-from tsabench_hub.signals.ringdown import matrix_pencil, strongest_in
-from tsabench_hub.support.arrays import Array, Bools, Floats
+from tsabench_hub.signals.ringdown import frequency_and_damping, matrix_pencil, strongest_in
+from tsabench_hub.support.arrays import Array, Bools, Complexes, Floats
 
 
 class SmallSignalKind(DatasetKind):
@@ -38,23 +39,27 @@ class SmallSignalKind(DatasetKind):
         """Measure each row's least damped mode, and give the cause where there is none."""
         causes = np.where(trials.lost_synchronism, "lost synchronism", "").astype(object)
         found = np.full((len(trials), 2), np.nan)
-        known: dict[int, tuple[float, float] | str] = {}
-        _, same = trials.cases.distinct()
+        known: dict[bytes, tuple[float, float] | str] = {}
         for k in np.flatnonzero(causes == "").tolist():
-            if same[k] not in known:
-                known[same[k]] = self._mode(trials.cases, k)
-            if isinstance(mode := known[same[k]], str):
+            # Faults that open nothing leave the same grid behind, wherever they were.
+            values, matrix = trials.cases.after_events(k)
+            key = hashlib.sha256(values.tobytes() + matrix.tobytes()).digest()
+            if key not in known:
+                known[key] = self._mode(trials.cases.system, values, matrix)
+            if isinstance(mode := known[key], str):
                 causes[k] = mode
             else:
                 found[k] = mode
         trials.measures["frequency_hz"], trials.measures["damping_ratio"] = found.T
         return causes
 
-    def _mode(self, cases: Cases, run: int) -> tuple[float, float] | str:
-        equations = Equations(cases.system, *cases.after_events(run))
-        if (jacobian := equilibrium_jacobian(cases.system, equations)) is None:
+    def _mode(self, system: System, values: Floats, matrix: Complexes) -> tuple[float, float] | str:
+        if (jacobian := equilibrium_jacobian(system, Equations(system, values, matrix))) is None:
             return "no equilibrium"
-        return least_damped(jacobian, self._rule.band_hz) or "no mode in the band"
+        if not len(least := least_damped_eigenvalues(jacobian, self._rule.band_hz)):
+            return "no mode in the band"
+        frequency_hz, damping = frequency_and_damping(least)
+        return float(frequency_hz[0]), float(damping[0])
 
     @property
     def boundary(self) -> Boundary:
