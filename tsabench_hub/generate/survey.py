@@ -15,13 +15,10 @@ from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.system import System, system_of
 from tsabench_hub.dynamics.events.conditions import Equipment
 from tsabench_hub.dynamics.events.fault import Clear, Fault
-from tsabench_hub.generate.bench import Bench
 from tsabench_hub.generate.event_tables import Faults
-from tsabench_hub.generate.grid_tables import GridSource
-from tsabench_hub.generate.recipe import OperatingPoints, Recipe, Split
+from tsabench_hub.generate.operating_ranges import widest_ranges
+from tsabench_hub.generate.recipe import OperatingPoints, Split
 from tsabench_hub.generate.sampling.faults import NONE, FaultDraws
-from tsabench_hub.generate.sampling.sampler import Tally
-from tsabench_hub.generate.sampling.scenarios import Points, ScenarioSampler
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.arrays import Floats
 from tsabench_hub.support.errors import TsabenchError, examples
@@ -29,9 +26,10 @@ from tsabench_hub.support.markup import printable
 from tsabench_hub.support.progress import say
 
 UNSTABLE_SHARE = 0.45
-_TRIAL_POINTS, _TRIAL_FAULTS = 32, 96
-_WIDTHS = (1.0, 0.5, 0.25, 0.1, 0.0)
-_LONG_FAULT_S, _MOST_TRIED_BUSES = 0.6, 512
+_LONG_FAULT_S = 0.6
+# For a small grid. A grid that updates more states a second than this gets fewer, down to a third.
+_TRIAL_POINTS, _TRIAL_FAULTS, _TRIED_BUSES = 32, 96, 512
+_FULL_TRIALS_UP_TO, _LEAST_SHARE = 600_000, 1 / 3
 
 
 @dataclass(frozen=True)
@@ -49,6 +47,8 @@ class Survey:
     """The least damped first."""
     growth: str | None
     operating_points: OperatingPoints
+    limiting_models: list[str]
+    """Those whose limits rejected operating points of wider ranges."""
     faults: Faults
     ccts: list[tuple[int, str | None, float, str]]
     """For some random faults: the bus, the line opened, the CCT and its status."""
@@ -68,13 +68,15 @@ def survey(grid: Grid, workers: int) -> Survey:
     frames = run_batch(Cases.of(system), physics, states).frames[0]
     modes = sorted(find_modes(grid), key=lambda mode: mode.damping_ratio)
     say("Trying faults.")
-    faults = Faults(buses=_upsetting_buses(system, physics, workers))
-    ranges, points = _widest_ranges(grid)
+    effort = np.clip(_FULL_TRIALS_UP_TO * physics.step_s / len(system.states), _LEAST_SHARE, 1)
+    points, count, buses = (round(effort * n) for n in (_TRIAL_POINTS, _TRIAL_FAULTS, _TRIED_BUSES))
+    faults = Faults(buses=_upsetting_buses(system, physics, buses, workers))
+    workable = widest_ranges(system, points)
     draws, random = FaultDraws(grid, faults), np.random.default_rng(0)
-    drawn = [draws.draw(Split(rows=1), NONE, lambda _: random)[0] for _ in range(_TRIAL_FAULTS)]
+    drawn = [draws.draw(Split(rows=1), NONE, lambda _: random)[0] for _ in range(count)]
     find = Equipment(grid, system.sites)
-    point = np.arange(_TRIAL_FAULTS) % len(points.groups)
-    cases = Cases.of(system, (each.scenario(find) for each in drawn), 0.0, points.starts, point)
+    point = np.arange(count) % len(workable.starts.flows)
+    cases = Cases.of(system, (each.scenario(find) for each in drawn), 0.0, workable.starts, point)
     cct_s, status = search_cct(cases, physics, workers)
     clearing, share = _balanced_range(np.where(status == "above_cap", np.inf, cct_s))
     return Survey(
@@ -85,7 +87,8 @@ def survey(grid: Grid, workers: int) -> Survey:
         drift=float(np.abs(frames - frames[0]).max()),
         modes=modes,
         growth=growth_warning(system),
-        operating_points=ranges,
+        operating_points=workable.ranges,
+        limiting_models=workable.limiting_models,
         faults=faults.model_copy(update={"clearing_time_s": clearing}),
         ccts=[
             (each.fault_bus or 0, each.trip, float(np.nan_to_num(time_s)), str(outcome))
@@ -95,10 +98,10 @@ def survey(grid: Grid, workers: int) -> Survey:
     )
 
 
-def _upsetting_buses(system: System, physics: Physics, workers: int) -> tuple[int, ...]:
+def _upsetting_buses(system: System, physics: Physics, most: int, workers: int) -> tuple[int, ...]:
     """The ends of lines at which a long fault loses synchronism. Empty if most of them do."""
     ends = system.grid.branches.line_ends
-    tried = np.sort(np.random.default_rng(0).permutation(ends)[:_MOST_TRIED_BUSES])
+    tried = np.sort(np.random.default_rng(0).permutation(ends)[:most])
     scenarios = [(Fault(bus), Clear()) for bus in system.grid.buses.number[tried].tolist()]
     for clear_s in (_LONG_FAULT_S, CAP_S):
         lost = (
@@ -113,29 +116,6 @@ def _upsetting_buses(system: System, physics: Physics, workers: int) -> tuple[in
         f"{system.grid.raw}: no fault of up to {CAP_S:g} s at the end of a line loses synchronism, "
         "so every row would be stable. Check the inertias, or start from a more loaded case."
     )
-
-
-def _widest_ranges(grid: Grid) -> tuple[OperatingPoints, Points]:
-    """The default ranges, narrowed until most operating points solve and start at rest."""
-    usual = OperatingPoints()
-    for width in _WIDTHS:
-        narrowed = {
-            name: tuple(round(centre + width * (end - centre), 4) for end in getattr(usual, name))
-            for name, centre in (
-                ("total_load", 1), ("bus_load", 1), ("dispatch", 1), ("voltage_shift_pu", 0)
-            )
-        }  # fmt: skip
-        trial = Recipe(
-            name="trial",
-            grid=GridSource(name=grid.name),
-            operating_points=OperatingPoints.model_validate(narrowed),
-            splits=dict.fromkeys(("train", "validation", "test"), Split(rows=1)),
-        )
-        sampler = ScenarioSampler(Bench(trial, "", grid))
-        points = sampler.points("train", np.arange(_TRIAL_POINTS), 0, Tally())
-        if points and len(points.groups) >= _TRIAL_POINTS / 2:
-            return trial.operating_points, points
-    raise TsabenchError(f"{grid.raw}: no operating point near the stored one starts at rest.")
 
 
 def _balanced_range(cct_s: Floats) -> tuple[tuple[float, float], float]:
