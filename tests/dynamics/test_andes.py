@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks import andes_events
+from benchmarks import andes_events, converter_traces
 from benchmarks.andes_traces import CLEAR_S, FAULT_BUS, FAULT_X_PU, FOLDER, HORIZON_S, write_dyr
 from tsabench_hub import Clear, Fault, load_grid, simulate
 from tsabench_hub.dynamics.devices.library import known_models
@@ -14,6 +14,7 @@ from tsabench_hub.dynamics.engine.jacobian import safe_step_s
 from tsabench_hub.dynamics.engine.system import System
 
 CHECKED = [name for name, model in known_models().items() if "ANDES" in model.checked_against]
+CHECKED = [name for name in CHECKED if name not in converter_traces.MODELS]  # In test_converters.
 LARGER_DEG = {"IEEEG1": 0.1, "IEEET1": 0.2}  # OpenIPSL's traces hold these two far more closely.
 
 

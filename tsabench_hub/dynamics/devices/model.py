@@ -19,15 +19,15 @@ _Kind = TypeVar("_Kind")
 class Role(IntEnum):
     """A model's place in its unit. Signals flow from lower roles to higher ones."""
 
-    PLANT_CONTROL = 1
-    TORQUE_CONTROL = 2
-    CONVERTER_CONTROL = 3
-    GOVERNOR = 4
-    STABILISER = 5
-    EXCITER = 6
-    AERODYNAMICS = 7
-    PITCH_CONTROL = 8
-    DRIVE_TRAIN = 9
+    AERODYNAMICS = 1
+    DRIVE_TRAIN = 2
+    PLANT_CONTROL = 3
+    TORQUE_CONTROL = 4
+    CONVERTER_CONTROL = 5
+    GOVERNOR = 6
+    STABILISER = 7
+    EXCITER = 8
+    PITCH_CONTROL = 9
     SOURCE = 10
 
 
@@ -59,6 +59,11 @@ class Model:
         A step up raises either. A step of `power` settles at that much, at nominal speed.
         """
         return {}
+
+    @property
+    def remarks(self) -> list[str]:
+        """What the user is told of how its parameters are taken."""
+        return []
 
     @classmethod
     def in_order(cls, values: tuple[str, ...]) -> tuple[str, ...]:

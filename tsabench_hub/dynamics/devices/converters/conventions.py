@@ -6,11 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import deadband
+from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
 from tsabench_hub.dynamics.engine.tracer import Value
 
-BRIEF_LAG_S = 0.02
-"""Stands for a zero time constant where the block needs a state: for a ramp limit, for a freeze,
-or to open a loop through the network. A shorter one would set the step of the whole grid."""
+
+def zero_lag_remarks(**lags_s: float) -> list[str]:
+    """A remark on each that is zero, where a ramp limit or the network's loop needs a state."""
+    return [f"{name} = 0 is taken as {ONE_STEP_S} s" for name, lag in lags_s.items() if not lag]
 
 
 def ramp_limit(value: float) -> float:

@@ -13,10 +13,10 @@ from tsabench_hub.dynamics.devices.blocks import (
     set_limited_rate,
 )
 from tsabench_hub.dynamics.devices.converters.conventions import (
-    BRIEF_LAG_S,
     band_excess,
     ramp_limit,
 )
+from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
 from tsabench_hub.dynamics.devices.model import Model, Role, Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
@@ -93,9 +93,6 @@ class ElectricalControl(Model):
 
     def start(self, unit: Unit) -> None:
         voltage = unit.voltage_magnitude(self.remote_bus)
-        if self.i_max:
-            total = np.hypot(unit["ip_command"], unit["iq_command"])
-            limit(unit, "total current", total, 0.0, self.i_max)
         unit["v_ref0"] = self.v_ref0 or voltage
         unit["p_ref"] = unit["power order"] = unit["ip_command"] * voltage
         current = unit["reactive order"] = unit["iq_command"] - self.support(unit, voltage)
@@ -136,12 +133,14 @@ class ElectricalControl(Model):
 
     def _power_order(self, unit: Unit, free: Value) -> Value:
         """With no lag, the order follows at once, and its state serves the ramp and the freeze."""
-        lag_s = self.tp_order_s or BRIEF_LAG_S
+        lag_s = self.tp_order_s or ONE_STEP_S
         order = limited_state(unit, "power order", self.p_min, self.p_max)
         rate = (self.wanted_power(unit) - order) / lag_s
         rate = free * clip(rate, -ramp_limit(self.dp_min), ramp_limit(self.dp_max))
         set_limited_rate(unit, "power order", rate, self.p_min, self.p_max)
-        return order if self.tp_order_s else clip(order + lag_s * rate, self.p_min, self.p_max)
+        if self.tp_order_s:
+            return order
+        return limit(unit, "power order", order + lag_s * rate, self.p_min, self.p_max)
 
     def _reactive(
         self, unit: Unit, voltage: Value, divisor: Value, free: Value, most: Value
@@ -153,7 +152,7 @@ class ElectricalControl(Model):
         if not self.q_flag:
             order = unit["reactive order"]
             change = free * (wanted / divisor - order)
-            unit.set_rate("reactive order", change / (self.tiq_s or BRIEF_LAG_S))
+            unit.set_rate("reactive order", change / (self.tiq_s or ONE_STEP_S))
             return order if self.tiq_s else order + change
         if self.v_flag:
             wanted = limit(unit, "reactive power order", wanted, self.q_min, self.q_max)

@@ -77,7 +77,7 @@ class REECA1(ElectricalControl):
         *ElectricalControl.offers,
         *("p_input", "p_order", "generator_speed", "turbine_speed", "speed_ref"),
     )
-    checked_against = "REECB1, where they agree; its transfer function"
+    checked_against = "ANDES; REECB1, where they agree; closed forms"
 
     def start(self, unit: Unit) -> None:
         torque = unit.site.controller(WTTQA1)

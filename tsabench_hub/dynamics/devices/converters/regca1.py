@@ -5,7 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import clip, lag, limit, limited_state, set_limited_rate
-from tsabench_hub.dynamics.devices.converters.conventions import BRIEF_LAG_S, ramp_limit
+from tsabench_hub.dynamics.devices.converters.conventions import (
+    ramp_limit,
+    zero_lag_remarks,
+)
+from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
 from tsabench_hub.dynamics.devices.loads.zip_load import Follower
 from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
@@ -44,6 +48,10 @@ class REGCA1(Follower):
     def set_points(self) -> dict[str, str]:
         return {"voltage": "iq_command", "power": "power_step"}
 
+    @property
+    def remarks(self) -> list[str]:
+        return zero_lag_remarks(Tg=self.tg_s)
+
     def check(self) -> None:
         if self.v_full <= self.v_zero or (
             self.lvpl_switch and self.breakpoint <= self.zero_crossing
@@ -58,7 +66,6 @@ class REGCA1(Follower):
             power.real / voltage / self._active_gain(voltage)
         )
         absorbed = self.k_high * np.maximum(voltage - self.v_high, 0.0)
-        limit(unit, "reactive current", power.imag / voltage, self.i_least, np.inf)
         unit["reactive current"] = unit["iq_command"] = power.imag / voltage + absorbed
         unit["q_start"], unit["power_step"] = power.imag, 0.0
 
@@ -85,7 +92,7 @@ class REGCA1(Follower):
         if not unit.site.controllers:  # With controls, the power is theirs to set.
             voltage = np.maximum(unit.voltage_magnitude(), _LOCKED_ABOVE_PU)
             command = command + unit["power_step"] / voltage
-        lag_s = self.tg_s or BRIEF_LAG_S
+        lag_s = self.tg_s or ONE_STEP_S
         rate = np.minimum((command - active) / lag_s, ramp_limit(self.ramp_up))
         set_limited_rate(unit, "active current", rate, -np.inf, most)
         rate = (unit["iq_command"] - unit["reactive current"]) / lag_s
@@ -99,6 +106,5 @@ class REGCA1(Follower):
     def _currents(self, unit: Unit) -> tuple[Value, Value]:
         voltage = unit.voltage_magnitude()
         reactive = unit["reactive current"] - self.k_high * np.maximum(voltage - self.v_high, 0.0)
-        return unit["active current"] * self._active_gain(voltage), np.maximum(
-            reactive, self.i_least
-        )
+        reactive = limit(unit, "reactive current", reactive, self.i_least, np.inf)
+        return unit["active current"] * self._active_gain(voltage), reactive

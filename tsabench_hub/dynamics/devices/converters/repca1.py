@@ -53,7 +53,7 @@ class REPCA1(Model):
 
     role = Role.PLANT_CONTROL
     needs = ("p_ref", "q_ref", "p_elec", "q_elec")
-    checked_against = "PSS/E traces; its transfer function"
+    checked_against = "PSS/E traces; ANDES; its transfer function"
 
     @property
     def drives(self) -> tuple[str, ...]:

@@ -14,8 +14,9 @@ class WTARA1(Model):
     pitch0: float = parameter("deg", "Starting pitch angle")
 
     role = Role.AERODYNAMICS
-    needs = ("turbine_speed", "p_elec")
-    offers = ("pitch", "turbine_power")
+    needs = ("turbine_power",)
+    drives = ("turbine_power",)
+    offers = ("pitch",)
     checked_against = "its transfer function"
 
     @classmethod
@@ -24,7 +25,7 @@ class WTARA1(Model):
         return values[:2] if values[2:] == ("0",) else values
 
     def start(self, unit: Unit) -> None:
-        unit["pitch"], unit["wind power"] = self.pitch0, unit["p_elec"]
+        unit["pitch"], unit["wind power"] = self.pitch0, unit["turbine_power"]
 
     def derivatives(self, unit: Unit) -> None:
         shed = self.ka * unit["pitch"] * (unit["pitch"] - self.pitch0)

@@ -24,8 +24,8 @@ class WTDTA1(Model):
 
     role = Role.DRIVE_TRAIN
     needs = ("generator_speed", "turbine_speed", "p_elec")
-    accepts = ("turbine_power",)
-    checked_against = "its transfer function"
+    offers = ("turbine_power",)
+    checked_against = "ANDES; its transfer function"
 
     @property
     def drives(self) -> tuple[str, ...]:
@@ -46,12 +46,11 @@ class WTDTA1(Model):
             raise TsabenchError("the turbine's share of the inertia must be from 0 to 1.")
 
     def start(self, unit: Unit) -> None:
-        unit["starting speed"], unit["starting power"] = unit["generator_speed"], unit["p_elec"]
+        unit["starting speed"], unit["turbine_power"] = unit["generator_speed"], unit["p_elec"]
         unit["shaft torque"] = unit["p_elec"] / unit["generator_speed"]
 
     def derivatives(self, unit: Unit) -> None:
-        generator = unit["generator_speed"]
-        power = unit["turbine_power" if "turbine_power" in unit.site.offered else "starting power"]
+        generator, power = unit["generator_speed"], unit["turbine_power"]
         load = unit["p_elec"] / np.maximum(generator, _SLOWEST_PU)
         load = load + self.damping * (generator - unit["starting speed"])
         if not self.has_shaft:

@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.blocks import clip, limited_pi, limited_state, set_limited_rate
-from tsabench_hub.dynamics.devices.converters.conventions import BRIEF_LAG_S, ramp_limit
+from tsabench_hub.dynamics.devices.converters.conventions import (
+    ramp_limit,
+    zero_lag_remarks,
+)
+from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
 from tsabench_hub.dynamics.devices.model import Model, Role, Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.devices.wind.wtdta1 import WTDTA1
@@ -29,6 +33,10 @@ class WTPTA1(Model):
     drives = ("pitch",)
     checked_against = "its transfer function"
 
+    @property
+    def remarks(self) -> list[str]:
+        return zero_lag_remarks(Tp=self.tp_s)
+
     def start(self, unit: Unit) -> None:
         unit["pitch for speed"], unit["pitch for power"] = unit["pitch"], 0.0
         unit["power error at rest"] = unit["p_order"] - unit["p_ref"]
@@ -43,6 +51,6 @@ class WTPTA1(Model):
         order = order + limited_pi(
             unit, "pitch for power", self.kpc * power, self.kic * power, min(low, 0.0), high
         )
-        rate = (order - limited_state(unit, "pitch", low, high)) / (self.tp_s or BRIEF_LAG_S)
+        rate = (order - limited_state(unit, "pitch", low, high)) / (self.tp_s or ONE_STEP_S)
         rate = clip(rate, -ramp_limit(self.rate_min), ramp_limit(self.rate_max))
         set_limited_rate(unit, "pitch", rate, low, high)
