@@ -1,15 +1,20 @@
 """Runs peers in an environment of their own. ANDES is GPL, and so is never a dependency."""
 
+import io
 import json
 import os
 import platform
 import subprocess
+import tarfile
+import tempfile
 import time
 import venv
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from tsabench_hub.generate.generator import LAST_RELEASES
 from tsabench_hub.grid.load import load_grid
 from tsabench_hub.grid.network import Grid
 
@@ -34,6 +39,21 @@ def run_peer(script: str, job: Any) -> Any:
         env=os.environ | ONE_THREAD,
     )
     return json.loads(printed.splitlines()[-1])
+
+
+@contextmanager
+def first_release() -> Iterator[dict[str, str]]:
+    """Takes release 1.0.0 from git. With these environment variables, Python imports that one."""
+    packages = {"tsabench_hub": "hub", "dataset_cards": "cards", "baselines": "baselines"}
+    packages |= {"leaderboard": "leaderboard"}
+    command = ["git", "archive", LAST_RELEASES[1][1], *packages]
+    archive = subprocess.check_output(command, cwd=_HERE.parent)
+    with tempfile.TemporaryDirectory() as folder:
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(folder, filter="data")
+        for source, name in packages.items():
+            Path(folder, source).rename(Path(folder, f"tsabench_{name}"))
+        yield {"PYTHONPATH": folder}
 
 
 def seconds(work: Callable[[], object]) -> float:
