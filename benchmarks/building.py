@@ -189,7 +189,7 @@ def init(cases: tuple[str, ...]) -> None:
     """Run `init` on public grids with both releases, twice, since the first run compiles."""
     with first_release() as peer, tempfile.TemporaryDirectory() as folder:
         for case in cases or ("activsg500", "wecc240"):
-            grid, found = public_case(case), []
+            grid, found = public_case(case), list[Timed]()
             for settings in ({}, peer, {}, peer):
                 out = Path(folder, f"{case}-{len(found)}.toml")
                 found += [run("init", grid.raw, "--dyr", grid.dyr, "--out", out, settings=settings)]

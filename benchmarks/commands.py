@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import RidgeClassifier
 
 import tsabench_hub as tsa
 from benchmarks.building import recipe_text
@@ -52,7 +52,7 @@ def work(large: bool) -> Work:
     on, said = ["--dataset", name], ["--name=Timed", "--authors=Benchmark"]
     Path("own.toml").write_text(recipe_text("tsa-smib", scale / 5), encoding="utf-8")
     stores = (f"store-{k}" for k in itertools.count())
-    model = LogisticRegression(max_iter=5).fit(rows["x"], rows["label"])
+    model = RidgeClassifier().fit(rows["x"], rows["label"])
     pairs, p_unstable = random.normal(size=(2, 200 * scale, 400)), random.random(10**5 * scale)
     return {
         "build": (

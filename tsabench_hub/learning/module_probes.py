@@ -58,7 +58,7 @@ def train(
     stopped, inputs, targets = threading.Event(), as_tensor(x), torch.tensor(labels).long()
 
     def train_one(k: int) -> dict[int, nn.Module]:
-        random, kept = np.random.default_rng([seed, k]), {}
+        random, kept = np.random.default_rng([seed, k]), dict[int, nn.Module]()
         with _seeding, torch.random.fork_rng([]):
             torch.manual_seed(random.integers(2**62))
             module = network(inputs.numpy())

@@ -65,8 +65,8 @@ def train_probes(
     if network:
         from tsabench_hub.learning import module_probes
 
-        members = module_probes.train(network, x, labels, chosen, epochs, seed, workers)
-        return Probes(members, module_probes.as_tensor, module_probes.logits_of)
+        modules = module_probes.train(network, x, labels, chosen, epochs, seed, workers)
+        return Probes(modules, module_probes.as_tensor, module_probes.logits_of)
 
     prepare = partial(_standardised, *mean_and_scale(x.reshape(len(x), -1)))
     inputs, targets = prepare(x), np.array(labels, np.float32)
@@ -77,7 +77,7 @@ def train_probes(
         weights = first_weights(min(_PROBES_A_STREAM, count - first), inputs.shape[1], random)
         probes += map(Perceptron, weights)
         streams += [random] * len(weights)
-    members = [{} for _ in probes]
+    members: list[dict[int, Any]] = [{} for _ in probes]
     with (
         one_blas_thread(),
         thread_pool(workers) as pool,

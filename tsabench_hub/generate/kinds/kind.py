@@ -30,8 +30,6 @@ class Boundary(NamedTuple):
 class DatasetKind(Extension, ABC):
     """`Recipe.kind` names one. Labels and inputs declare which kinds can have them."""
 
-    runs_a_row: ClassVar[int] = 40
-    """What a row costs, with its CCT and its share of the rest, in whole runs."""
     spreads: ClassVar[dict[str, str]] = {}
     """The columns whose histograms a card shows, with their axes' titles."""
     reader: ClassVar[str] = "one threshold on the largest swing"

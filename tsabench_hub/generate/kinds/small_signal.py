@@ -23,7 +23,6 @@ from tsabench_hub.support.arrays import Array, Bools, Complexes, Floats
 
 class SmallSignalKind(DatasetKind):
     name = SMALL_SIGNAL
-    runs_a_row = 80  # Its eigenvalues cost about as much as all the rest.
     spreads: ClassVar[dict[str, str]] = CCT_SPREAD | {"damping_ratio": "Damping ratio"}
     reader = "the matrix pencil"
 

@@ -59,7 +59,8 @@ def finishing_s(maker: RowMaker, shard: Shard, work: Path, workers: int, imports
         (training + judging) / 2 * passes * math.ceil(rule.probes / cores)
         + judging * 2 * rule.probes * sum(sizes) / cores
         + writing * max(sum(sizes) / cores, min(max(sizes), ROWS_A_FILE))
-        + imports_s  # The card does not grow with the rows, and is plain Python as imports are.
+        # The card does not grow with the rows. It is plain Python, about twice as much as imports.
+        + 2 * imports_s
     )
 
 
