@@ -1,4 +1,5 @@
 import ctypes
+import functools
 import os
 import shutil
 import subprocess
@@ -57,23 +58,32 @@ print(round(run.max_angle_spread_deg, 6), sum(integrate.stats.cache_hits.values(
 """
 
 
+def run_in(folder, **settings):
+    """Runs `PROGRAM` on the copy of the package there, and gives its spread and its cache hits."""
+    environment = os.environ | {"TSABENCH_CACHE": str(folder / "cache"), **settings}
+    command = [sys.executable, "-Bc", PROGRAM]
+    return subprocess.check_output(command, cwd=folder, env=environment).split()
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    """A folder with a copy of the package and its compiled code, and the run's spread."""
+    folder, ignored = tmp_path_factory.mktemp("first"), shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "tsabench_hub", folder / "tsabench_hub", ignore=ignored)
+    spread, hits = run_in(folder)
+    assert hits == b"0"
+    return folder, spread
+
+
 @pytest.fixture
-def run(tmp_path):
-    """Runs `PROGRAM` on a copy of the package, and gives its spread and its cache hits."""
-    ignored = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(ROOT / "tsabench_hub", tmp_path / "tsabench_hub", ignore=ignored)
-
-    def run(**settings):
-        environment = os.environ | {"TSABENCH_CACHE": str(tmp_path / "cache"), **settings}
-        command = [sys.executable, "-Bc", PROGRAM]
-        return subprocess.check_output(command, cwd=tmp_path, env=environment).split()
-
-    return run
+def run(first_run, tmp_path):
+    shutil.copytree(first_run[0], tmp_path, dirs_exist_ok=True)
+    return functools.partial(run_in, tmp_path)
 
 
-def test_compiled_code_is_cached_until_a_callee_is_edited(run, tmp_path):
-    spread, hits = run()
-    assert (hits, run()) == (b"0", [spread, b"1"])
+def test_compiled_code_is_cached_until_a_callee_is_edited(run, first_run, tmp_path):
+    _, spread = first_run
+    assert run() == [spread, b"1"]
     assert run(NUMBA_CPU_NAME="generic") == [spread, b"0"]
     callee = tmp_path / "tsabench_hub/dynamics/engine/pattern.py"
     callee.write_text(
@@ -83,8 +93,8 @@ def test_compiled_code_is_cached_until_a_callee_is_edited(run, tmp_path):
     assert (changed != spread, hits) == (True, b"0")
 
 
-def test_damaged_compiled_code_is_compiled_again(run, tmp_path):
-    spread, _ = run()
+def test_damaged_compiled_code_is_compiled_again(run, first_run, tmp_path):
+    _, spread = first_run
     damages = [lambda data: b"", lambda data: data[:-9], lambda data: data[:99] + data[:98:-1]]
     for k, file in enumerate(sorted((tmp_path / "cache").rglob("*.*"))):
         file.write_bytes(damages[k % 3](file.read_bytes()))
