@@ -3,9 +3,20 @@
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
-from scipy.optimize import brentq
+from scipy.optimize import brentq, least_squares
+from support import edited
 
-from tsabench_hub import Clear, Close, Fault, LoadStep, Open, load_grid, simulate
+from tsabench_hub import (
+    Clear,
+    Close,
+    Fault,
+    LoadStep,
+    Open,
+    TripUnit,
+    find_modes,
+    load_grid,
+    simulate,
+)
 from tsabench_hub.dynamics.engine.batch import Physics, Recording, run_batch
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import fastest_rate_per_s, safe_step_s
@@ -225,3 +236,40 @@ def test_a_relay_trips_its_load_only_after_a_long_dip(tmp_path):
     tripped = np.abs(voltage - 1) < 1e-4
     assert times_s[tripped.argmax()] == pytest.approx((9 + 6) / 60, abs=0.005)
     assert tripped[tripped.argmax() :].all()
+
+
+def test_a_mode_away_from_nominal_frequency_is_what_a_run_shows():
+    grid = load_grid("kundur", motors=0.3)
+    mode, system = find_modes(grid, trip_generator="2")[0], system_of(grid)
+    kick = LoadStep(9, percent=0.2, at_s=90.0), LoadStep(9, percent=-0.2, at_s=90.5)
+    speeds = Recording(system.rows([("1:1", "speed"), ("3:1", "speed")]))
+    results = run_batch(Cases.of(system, [(TripUnit("2"), *kick)]), Physics(1 / 180, 98), speeds)
+    late = results.times_s[0] > 93
+    times_s, (first, third) = results.times_s[0, late] - 93, results.frames[0, late].T
+    swing = (first - third) / np.ptp(first - third)
+
+    def misfit(pole):
+        wave = np.exp(complex(*pole) * times_s)
+        basis = np.column_stack([wave.real, wave.imag, np.vander(times_s, 4)])
+        return swing - basis @ np.linalg.lstsq(basis, swing, rcond=None)[0]
+
+    pole = complex(*least_squares(misfit, [-0.5, 4]).x)
+    assert first.max() < -0.005
+    assert pole.imag / (2 * np.pi) == pytest.approx(mode.frequency_hz, rel=0.01)
+    assert -pole.real / abs(pole) == pytest.approx(mode.damping_ratio, abs=0.005)
+
+
+def test_motors_that_are_cut_off_take_no_part_in_the_modes(tmp_path):
+    machine = [
+        ("230,1\n", "230,1\n3,'MACHINE',230,2\n"),
+        ("1e-7\n", "1e-7\n3,'1',50,0,99,-99,1,0,100,0,0.3\n"),
+        ("1,2,'1'", "1,3,'1',0,0.1\n3,2,'1'"),
+    ]
+    (tmp_path / "g.raw").write_text(edited(RAW, *machine))
+    (tmp_path / "g.dyr").write_text("1 'GENCLS' 1 0 0 /\n3 'GENCLS' 1 4 5 /\n")
+    grids = [load_grid(tmp_path / "g.raw", tmp_path / "g.dyr", motors=k) for k in (0, 0.5)]
+    before, after = (
+        [find_modes(grid, trip=trip)[0].damping_ratio for grid in grids] for trip in (None, "3-2")
+    )
+    assert before[1] > 1.01 * before[0]
+    assert after[1] == pytest.approx(after[0], rel=1e-4)

@@ -1,6 +1,7 @@
 """What all turbines and governors share: their place in a unit."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tsabench_hub.dynamics.devices.model import Model, Role
 
@@ -10,5 +11,5 @@ class Governor(Model):
     """A model that sets `p_mech` from the machine's speed."""
 
     role = Role.GOVERNOR
-    needs = ("speed", "p_mech")
+    needs: ClassVar[tuple[str, ...]] = ("speed", "p_mech")
     drives = ("p_mech",)

@@ -44,6 +44,10 @@ class BusLoad(ZipLoad):
         return [part.model for part in self.parts if isinstance(part.model, Motor)]
 
     @property
+    def follows_frequency(self) -> bool:
+        return any(isinstance(p.model, Motor) or p.model.follows_frequency for p in self.parts)
+
+    @property
     def faulted_rate_per_s(self) -> float:
         """At rest, the network's impedance slows a motor's flux."""
         return max((abs(d) for m in self._motors for d in m.circuit.decays_per_s), default=0.0)
@@ -71,7 +75,7 @@ class BusLoad(ZipLoad):
             unit.inject(current.real, current.imag)
 
     def derivatives(self, unit: Unit) -> None:
-        if any(isinstance(p.model, Motor) or p.model.follows_frequency for p in self.parts):
+        if self.follows_frequency:
             frequency = bus_frequency(unit, "bus")
             for part in self._moving:
                 part.model.set_rates(unit, part.name, frequency)

@@ -13,6 +13,7 @@ from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.devices.saturation import quadratic_excess
 from tsabench_hub.support.errors import TsabenchError
 
+_HIGHEST_EXPONENT = 20
 _SHORTEST_PICKUP_S = 1e-3  # At zero, a timer at rest would be on the point of picking up.
 
 
@@ -53,6 +54,8 @@ class CIM5(LoadModel):
             raise TsabenchError("RA, X1, R2, X2, D and MBASE cannot be negative.")
         if min(self.pickup_cycles, self.breaker_cycles) < 0:
             raise TsabenchError("TI and TB cannot be negative.")
+        if self.d > _HIGHEST_EXPONENT:
+            raise TsabenchError(f"D is an exponent, and cannot be over {_HIGHEST_EXPONENT}.")
         if not self.base_mva and self.p_mult <= 0:
             raise TsabenchError("MBASE or PMULT must be above zero.")
         quadratic_excess(1.0, (self.e1, self.se1), (self.e2, self.se2))

@@ -14,7 +14,7 @@ from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.arrays import Complexes
 from tsabench_hub.support.errors import TsabenchError
 
-_LEAST_SUM = 1e-3
+_LEAST_SUM, _HIGHEST_EXPONENT = 1e-3, 20
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,8 @@ class IEEL(LoadModel):
     def check(self) -> None:
         if min(abs(sum(a for a, _ in terms)) for terms in self._terms.values()) < _LEAST_SUM:
             raise TsabenchError("neither a1 + a2 + a3 nor a4 + a5 + a6 can be zero.")
+        if any(abs(n) > _HIGHEST_EXPONENT for terms in self._terms.values() for _, n in terms):
+            raise TsabenchError(f"an exponent must lie within ±{_HIGHEST_EXPONENT}.")
 
     def start_part(self, unit: Unit, name: str, admittance: Complexes) -> None:
         """Start as the part `name` of a bus's load, which has this admittance at rest."""
