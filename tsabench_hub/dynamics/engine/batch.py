@@ -1,5 +1,6 @@
 """Runs batches of cases on several cores."""
 
+import functools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,12 +14,14 @@ from tsabench_hub.dynamics.engine.integrator import (
     Outputs,
     Rules,
     Runs,
+    Watch,
     idle_lanes,
     integrate,
 )
 from tsabench_hub.dynamics.engine.jacobian import FRAME_RATE_HZ
-from tsabench_hub.dynamics.engine.lanes import LANES, allocate
+from tsabench_hub.dynamics.engine.lanes import DOUBLE, Layout, allocate
 from tsabench_hub.dynamics.engine.panel import Panel, panel_of
+from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.dynamics.monitors.monitor import Monitor
 from tsabench_hub.dynamics.monitors.synchronism import ANGLE_LIMIT_DEG, Synchronism
 from tsabench_hub.support.arrays import Array, Floats, Ints
@@ -28,8 +31,9 @@ STABLE, UNSTABLE, FAILED, ISLANDED = range(4)
 STATUS_NAMES = ("stable", "unstable", "failed", "islanded")
 HORIZON_S = 10.0
 
-_LONGEST_SHARE = 128 * LANES
+_LONGEST_SHARE = 2048
 _SERIES_VALUES_A_SHARE = 4_000_000
+_SOLVED = 1e-10
 _FINER = 4  # A run whose network has no solution is tried again with a step this much shorter.
 
 
@@ -68,22 +72,29 @@ def run_batch(
     recording: Recording | None = None,
     monitors: Iterable[Monitor] = (),
     workers: int = 1,
+    layout: Layout = DOUBLE,
 ) -> Results:
     """Simulate each case. `Synchronism` is always among the monitors."""
     watching = dict.fromkeys([Synchronism(physics.angle_limit_deg), *monitors])
     panel = panel_of(cases.system, tuple(watching))
-    runs = Runs(cases.point, cases.timeline_positions(), cases.clear_s)
+    timelines = cases.timeline_positions()
     first = cases.timelines.packed().first
-    stage_counts = first[runs.timeline + 1] - first[runs.timeline]
-    batch = _Batch(cases, runs, physics, recording, panel, int(stage_counts.max(initial=0)))
-    batch.simulate(np.flatnonzero(stage_counts), 1, workers)
+    stage_counts = first[timelines + 1] - first[timelines]
+    batch = _Batch(cases, timelines, physics, recording, panel, int(stage_counts.max(initial=0)))
+    batch.simulate(np.flatnonzero(stage_counts), 1, workers, layout)
     if len(unsolved := np.flatnonzero(batch.ending == UNSOLVED)):
-        batch.simulate(unsolved, _FINER, workers)
+        batch.simulate(unsolved, _FINER, workers, DOUBLE)
     lost = np.isfinite(batch.measures["lost_s"])
     status = np.where(batch.ending != ENDED, FAILED, np.where(lost, UNSTABLE, STABLE))
     return Results(
         np.where(stage_counts, status, ISLANDED), batch.measures, batch.frames, batch.times_s
     )
+
+
+def solve_tolerance(system: System, layout: Layout) -> float:
+    """For `Runs.tolerance`. It stays above what rounding alone moves the voltages by."""
+    noise = 20 * float(np.finfo(layout.dtype).eps)
+    return max(_SOLVED, len(system.pattern.core) * noise**2)
 
 
 class _Batch:
@@ -92,15 +103,14 @@ class _Batch:
     def __init__(
         self,
         cases: Cases,
-        runs: Runs,
+        timelines: Ints,
         physics: Physics,
         recording: Recording | None,
         panel: Panel,
         most_stages: int,
     ) -> None:
-        self._cases, self._runs, self._physics, self._panel = cases, runs, physics, panel
+        self._cases, self._timelines, self._physics, self._panel = cases, timelines, physics, panel
         self._recording = recording or Recording(np.zeros(0, np.int64), 0)
-        self._watch = panel.watch(cases.starts)
         self._steps = math.ceil(physics.horizon_s / physics.step_s) + 1 + most_stages
         frames = self._steps if self._recording.frames is None else self._recording.frames
         self.ending = np.full(len(cases), ENDED)
@@ -111,37 +121,46 @@ class _Batch:
             for name, values in panel.read(self._outputs(0, 1), physics.step_s).items()
         }
 
-    def simulate(self, which: Ints, finer: int, workers: int) -> None:
+    def simulate(self, which: Ints, finer: int, workers: int, layout: Layout) -> None:
         """Run those cases, with `finer` steps in place of each."""
         step_s, recording = self._physics.step_s / finer, self._recording
         whole_run = recording.frames is None
         rules = Rules(
-            step_s=float(step_s),
             horizon_s=float(self._physics.horizon_s),
             through_collapse=finer > 1,
             observed=self._panel.whole_network or len(recording.rows) > 0,
             rows=recording.rows,
             stride=finer if whole_run else max(1, round(1 / (FRAME_RATE_HZ * step_s))),
             whole_run=whole_run,
+            pause=False,
         )
-        series_values = max(1, len(self._watch.series_rows) * self._steps * finer)
+        series_values = max(1, len(self._panel.series) * self._steps * finer)
         size = min(len(which) / workers, _LONGEST_SHARE, _SERIES_VALUES_A_SHARE / series_values)
-        size = LANES * max(1, math.ceil(size / LANES))
+        size = layout.lanes * max(1, math.ceil(size / layout.lanes))
         shares = [which[k : k + size] for k in range(0, len(which), size)]
+        watch = self._panel.watch(self._cases.starts, layout)
+        simulate = functools.partial(self._simulate_share, finer, rules, watch, layout)
         with thread_pool(workers) as pool:
-            list(pool.map(lambda share: self._simulate_share(share, finer, rules), shares))
+            list(pool.map(simulate, shares))
 
-    def _simulate_share(self, share: Ints, finer: int, rules: Rules) -> None:
-        cases, outputs = self._cases, self._outputs(len(share), finer)
+    def _simulate_share(
+        self, finer: int, rules: Rules, watch: Watch, layout: Layout, share: Ints
+    ) -> None:
+        cases, outputs = self._cases[share], self._outputs(len(share), finer)
+        step_s = self._physics.step_s / finer
+        alike = step_s, solve_tolerance(cases.system, layout), False
         integrate(
-            cases.system.program,
-            self._watch,
-            allocate(len(self._panel.row)),
-            idle_lanes(cases.starts.matrices.shape[1]),
+            cases.system.program_for(layout),
+            watch,
+            allocate(len(self._panel.row), layout),
+            idle_lanes(layout.lanes, cases.starts.matrices.shape[1]),
             cases.starts.values,
             cases.starts.matrices,
             cases.timelines.packed(),
-            Runs._make(column[share] for column in self._runs),
+            Runs._make(
+                [cases.point, self._timelines[share], cases.clear_s]
+                + [np.full(len(share), value) for value in alike]
+            ),
             rules,
             outputs,
             halt_flag(),
@@ -149,14 +168,14 @@ class _Batch:
         stop_if_halted()
         self.ending[share], self.times_s[share] = outputs.ending, outputs.times_s
         self.frames[share] = outputs.frames
-        for name, values in self._panel.read(outputs, rules.step_s).items():
+        for name, values in self._panel.read(outputs, step_s).items():
             self.measures[name][share] = values
 
     def _outputs(self, count: int, finer: int) -> Outputs:
         return Outputs(
             ending=np.full(count, ENDED),
-            finals=np.zeros((count, len(self._watch.final_rows))),
-            series=np.empty((count, len(self._watch.series_rows), self._steps * finer)),
+            finals=np.zeros((count, len(self._panel.finals))),
+            series=np.empty((count, len(self._panel.series), self._steps * finer)),
             steps=np.zeros(count, np.int64),
             frames=np.zeros((count, *self.frames.shape[1:])),
             times_s=np.full((count, self.frames.shape[1]), np.nan),

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsabench_hub.dynamics.engine.lanes import LANES, call
+from tsabench_hub.dynamics.engine.lanes import call
 from tsabench_hub.dynamics.engine.pattern import Elimination, factorise
 from tsabench_hub.support.arrays import Bools, Complexes, Floats, Ints
 from tsabench_hub.support.compilation import compiled_inner
@@ -16,8 +16,6 @@ _MOST_ITERATIONS = 200
 # Plain iteration diverges where loads at low voltage are far from the admittance in the matrix.
 _PLAIN_ITERATIONS = 2
 _ITERATIONS_IN_A_COLLAPSE = 8
-# The summed squared change of voltage, in pu, at which an iterated solve has converged.
-_SETTLED = 1e-10
 
 
 class Program(NamedTuple):
@@ -44,6 +42,7 @@ class Program(NamedTuple):
     since_clearing: int
     switched: int
     stop: int
+    may_settle: int
     iterated: bool
     factor_rows: Ints
     """[n, 3]: a matrix entry, and the rows of its real and imaginary part."""
@@ -82,12 +81,16 @@ class Runs(NamedTuple):
     point: Ints
     timeline: Ints
     clear_s: Floats
+    step_s: Floats
+    tolerance: Floats
+    """The summed squared change of voltage, in pu, at which an iterated solve has converged."""
+    may_settle: Bools
+    """Whether a monitor may end the run once it has settled."""
 
 
 class Rules(NamedTuple):
     """When a run ends, and which frames are kept."""
 
-    step_s: float
     horizon_s: float
     through_collapse: bool
     """Whether a run goes on where the network has no solution, or ends as `UNSOLVED`."""
@@ -98,6 +101,8 @@ class Rules(NamedTuple):
     """Frames are this many steps apart."""
     whole_run: bool
     """Whether frames begin at once and include every event, or begin at clearing."""
+    pause: bool
+    """Whether to return as soon as a lane is freed for which no run is waiting."""
 
 
 class Lanes(NamedTuple):
@@ -120,12 +125,12 @@ class Lanes(NamedTuple):
     """Room for one factorisation."""
 
 
-def idle_lanes(entries: int) -> Lanes:
+def idle_lanes(count: int, entries: int) -> Lanes:
     """Lanes with no run yet, for a matrix with that many entries."""
     counters, flags, times = (
-        np.full((4, LANES), -1),
-        np.zeros((3, LANES), bool),
-        np.zeros((4, LANES)),
+        np.full((4, count), -1),
+        np.zeros((3, count), bool),
+        np.zeros((4, count)),
     )
     return Lanes._make([*counters, *flags, *times, np.zeros(entries, complex)])
 
@@ -165,12 +170,12 @@ def evaluate(program: Program, memory: Floats) -> None:
 def _solve_network(program: Program, memory: Floats) -> None:
     call(program.solve, memory)
     if program.iterated:
-        for lane in range(LANES):
+        for lane in range(memory.shape[1]):
             memory[program.change, lane], memory[program.relaxation, lane] = 1.0, 0.0
         for iteration in range(_MOST_ITERATIONS + 1):
             call(program.compare, memory)
             unsettled = False
-            for lane in range(LANES):
+            for lane in range(memory.shape[1]):
                 if memory[program.change, lane] >= memory[program.settled, lane]:
                     hurried = memory[program.collapsing, lane] > 0
                     if iteration < (_ITERATIONS_IN_A_COLLAPSE if hurried else _MOST_ITERATIONS):
@@ -191,7 +196,7 @@ def _advance(program: Program, memory: Floats, step_s: Floats) -> None:
     A stage sets state = former + reach * rate + weight * (the sum of earlier rates).
     """
     for stage, reach in enumerate((1 / 2, 1 / 2, 1.0, 1 / 6)):
-        for lane in range(LANES):
+        for lane in range(memory.shape[1]):
             memory[program.reach, lane] = reach * step_s[lane]
             memory[program.weight, lane] = step_s[lane] / 6 if stage == 3 else 0.0
         if stage == 0:
@@ -215,19 +220,30 @@ def integrate(
     outputs: Outputs,
     halt: Bools,
 ) -> None:
-    """Fill `outputs`. Steps count from the start and again from clearing, and events are exact."""
+    """Fill `outputs`. Steps count from the start and again from clearing, and events are exact.
+
+    Lanes that are still busy from a paused call go on with the first of `runs`.
+    """
     run, stage, steps, frame, cleared, on_step, stopped = lanes[:7]
     time, following, next_event, step_s, matrix = lanes[7:]
     waiting = 0
+    for lane in range(len(run)):
+        if run[lane] >= 0:
+            run[lane] = waiting
+            waiting += 1
+    ended = 0
 
     while not halt[0]:
-        busy = False
-        for lane in range(LANES):
+        if rules.pause and 0 < ended > len(runs.point) - waiting:
+            return
+        busy, ended = False, 0
+        for lane in range(memory.shape[1]):
             if run[lane] < 0 and waiting < len(runs.point):
                 k = run[lane] = waiting
                 waiting += 1
                 _begin(memory, lane, starts[runs.point[k]], watch.starts[runs.point[k]])
-                memory[program.settled, lane] = _SETTLED
+                memory[program.settled, lane] = runs.tolerance[k]
+                memory[program.may_settle, lane] = runs.may_settle[k]
                 _keep_frame(memory, lane, rules.rows, outputs.frames, k, 0)
                 outputs.times_s[k, 0] = time[lane] = next_event[lane] = 0.0
                 stage[lane], steps[lane], frame[lane] = stages.first[runs.timeline[k]], 0, 1
@@ -244,7 +260,7 @@ def integrate(
                 _switch(program, memory, lane, stages, stage[lane], matrices[runs.point[k]], matrix)
                 if not cleared[lane] and now >= clear_s - INSTANT_S:
                     cleared[lane], on_step[lane], steps[lane] = True, True, 0
-            regular = (clear_s if cleared[lane] else 0.0) + (steps[lane] + 1) * rules.step_s
+            regular = (clear_s if cleared[lane] else 0.0) + (steps[lane] + 1) * runs.step_s[k]
             ends = min(next_event[lane], rules.horizon_s)
             following[lane] = regular if regular < ends - INSTANT_S else ends
             memory[program.step, lane] = step_s[lane] = following[lane] - now
@@ -259,7 +275,7 @@ def integrate(
             call(program.observe, memory)
         call(watch.kernel, memory)
 
-        for lane in range(LANES):
+        for lane in range(memory.shape[1]):
             k, now = run[lane], time[lane]
             if k < 0:
                 continue
@@ -290,10 +306,11 @@ def integrate(
             filling = not rules.whole_run and frame[lane] < outputs.frames.shape[1]
             if at_horizon or outputs.ending[k] != ENDED or (stopped[lane] and not filling):
                 run[lane], step_s[lane], memory[program.collapsing, lane] = -1, 0.0, 1.0
+                ended += 1
                 continue
             began = runs.clear_s[k] if cleared[lane] else 0.0
             time[lane] = following[lane]
-            on_step[lane] = time[lane] > began + (steps[lane] + 1) * rules.step_s - INSTANT_S
+            on_step[lane] = time[lane] > began + (steps[lane] + 1) * runs.step_s[k] - INSTANT_S
             steps[lane] += on_step[lane]
 
         _advance(program, memory, step_s)

@@ -47,7 +47,7 @@ class Kernels:
                 *each(iterated, _add_change),
             ],
             "relax": [
-                assign({"overlap_re": 0.0, "overlap_im": 0.0, "progress": 1e-300}),
+                assign({"overlap_re": 0.0, "overlap_im": 0.0, "progress": 1e-30}),
                 *each(iterated, _compare_residuals),
                 *each(["relaxation"], _choose_relaxation),
                 *each(iterated, _relax_voltage),

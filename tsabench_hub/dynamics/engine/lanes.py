@@ -37,7 +37,7 @@ class Layout(NamedTuple):
         return self.lanes * np.dtype(self.dtype).itemsize
 
 
-DOUBLE, SINGLE = Layout(np.float64, LANES), Layout(np.float32, 32)
+DOUBLE, SINGLE = Layout(np.float64, LANES), Layout(np.float32, LANES)
 ALONE = Layout(np.float64, 1)
 """For one run, which would leave all other lanes idle."""
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tsabench_hub.dynamics.engine.integrator import Outputs, Watch
-from tsabench_hub.dynamics.engine.lanes import MachineCode
+from tsabench_hub.dynamics.engine.lanes import Layout, MachineCode
 from tsabench_hub.dynamics.engine.start import Starts
 from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.dynamics.monitors.monitor import Monitor, Readings
@@ -32,18 +32,18 @@ class Panel:
             }
             read = (*(r for t in own for r in t.rows), *monitor.finals(system), *monitor.series)
             for row in dict.fromkeys(read):
-                if row in system.row:
-                    continue
+                if row in system.row or (row in self.row and row not in written):
+                    continue  # It may read what an earlier monitor wrote.
                 if row in self.row or row not in written:
                     cause = "another monitor's" if row in self.row else "never written"
                     raise TsabenchError(f"{type(monitor).__name__}: the row {row!r} is {cause}.")
                 self.row[row] = len(self.row)
-        self._finals = list(dict.fromkeys(r for m in monitors for r in m.finals(system)))
+        self.finals = list(dict.fromkeys(r for m in monitors for r in m.finals(system)))
         series = [row for monitor in monitors for row in monitor.series]
-        self._series = list(dict.fromkeys(["time", *series])) if series else []
+        self.series = list(dict.fromkeys(["time", *series])) if series else []
         self._code = MachineCode({"watch": traces}, self.row)
 
-    def watch(self, starts: Starts) -> Watch:
+    def watch(self, starts: Starts, layout: Layout) -> Watch:
         """What the time loop needs, for these operating points."""
         first = len(self._system.row)
         values = np.zeros((len(starts.values), len(self.row) - first))
@@ -51,13 +51,13 @@ class Panel:
             for row, value in self._started(monitor, starts).items():
                 if self.row.get(row, -1) >= first:
                     values[:, self.row[row] - first] = value
-        finals, series = self._rows(self._finals), self._rows(self._series)
-        return Watch(self._code.addresses["watch"], values, finals, series)
+        finals, series = self._rows(self.finals), self._rows(self.series)
+        return Watch(self._code.addresses_for(layout)["watch"], values, finals, series)
 
     def read(self, outputs: Outputs, step_s: float) -> dict[str, Array]:
         """Every monitor's measures of those runs."""
-        finals = dict(zip(self._finals, outputs.finals.T, strict=True))
-        series = dict(zip(self._series, outputs.series.swapaxes(0, 1), strict=True))
+        finals = dict(zip(self.finals, outputs.finals.T, strict=True))
+        series = dict(zip(self.series, outputs.series.swapaxes(0, 1), strict=True))
         seen = Readings(finals, series, outputs.steps, step_s)
         with np.errstate(all="ignore"):  # A failed run holds any numbers.
             return {k: v for m in self._monitors for k, v in m.read(self._system, seen).items()}

@@ -12,7 +12,7 @@ from tsabench_hub.dynamics.devices.sites import read_sites
 from tsabench_hub.dynamics.engine.inspection import listing_obstacles, refuse_obstacles
 from tsabench_hub.dynamics.engine.integrator import Program
 from tsabench_hub.dynamics.engine.kernels import Kernels
-from tsabench_hub.dynamics.engine.lanes import MachineCode
+from tsabench_hub.dynamics.engine.lanes import DOUBLE, Layout, MachineCode
 from tsabench_hub.dynamics.engine.start import Starts, start_sites
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.grid.powerflow import PowerFlow, solve_power_flow
@@ -24,7 +24,7 @@ from tsabench_hub.support.progress import say
 MOST_GENERATORS, MOST_STATES = 2000, 12_000  # The Jacobian is dense.
 _STEERING_ROWS = (
     "reach weight change settled relaxation unsolved collapsing excess "
-    "time step since_clearing switched stop"
+    "time step since_clearing switched stop may_settle"
 ).split()
 _INFINITE_INERTIA = 1e15
 
@@ -72,13 +72,24 @@ class System:
         names = dict.fromkeys([*_STEERING_ROWS, *self.states, *used, *unread])
         self.row: dict[Hashable, int] = {name: k for k, name in enumerate(names)}
         self._code = MachineCode(kernels.traces, self.row)
+        self.iterated = kernels.iterated
+        """Whether some current follows a voltage, so that the network's solve must iterate."""
+        self._factor_rows = np.array(
+            [(k, self.row["y_re", k], self.row["y_im", k]) for k in kernels.factors]
+        )
+
+    @functools.cached_property
+    def program(self) -> Program:
+        """The kernels in double precision."""
+        return self.program_for(DOUBLE)
+
+    def program_for(self, layout: Layout) -> Program:
+        """The kernels for memory with that layout."""
         steering: dict[str, Any] = {name: self.row[name] for name in _STEERING_ROWS}
-        self.program = Program(
-            **(self._code.addresses | steering),
-            iterated=kernels.iterated,
-            factor_rows=np.array(
-                [(k, self.row["y_re", k], self.row["y_im", k]) for k in kernels.factors]
-            ),
+        return Program(
+            **(self._code.addresses_for(layout) | steering),
+            iterated=self.iterated,
+            factor_rows=self._factor_rows,
             elimination=self.pattern.elimination,
         )
 
