@@ -23,9 +23,6 @@ from tsabench_hub.support.cores import worker_count
 from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.support.files import PathLike
 from tsabench_hub.support.progress import progress, say
-from tsabench_hub.support.threads import thread_pool
-
-_SEARCHES_A_SHARE = 96
 
 
 @overload
@@ -84,16 +81,9 @@ def find_clearing_times(request: Request, workers: int) -> list[ClearingTime]:
     cct_s = np.full(len(cases), np.nan)
     status = np.array(["islanded" if t.islanded else "no_fault" for t in timelines], object)
     searched = np.flatnonzero(cleared & (status != "islanded"))
-    rounds = math.ceil(len(searched) / (workers * _SEARCHES_A_SHARE))
-    shares = np.array_split(searched, max(1, min(rounds * workers, len(searched))))
-    with (
-        thread_pool(workers) as pool,
-        progress("Searching for CCTs", len(shares), shown=len(cases) > 1) as advance,
-    ):
-        found = pool.map(lambda share: search_cct(cases[share], request.physics), shares)
-        for share, (times_s, statuses) in zip(shares, found, strict=True):
-            cct_s[share], status[share] = times_s, statuses
-            advance()
+    with progress("Searching for CCTs", len(searched), shown=len(cases) > 1) as advance:
+        found = search_cct(cases[searched], request.physics, workers, advance)
+        cct_s[searched], status[searched] = found
     return [
         ClearingTime(
             cct_s=None if math.isnan(cct_s[k]) else float(cct_s[k]),

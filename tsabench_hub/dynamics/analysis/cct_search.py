@@ -1,73 +1,67 @@
 """The search for critical clearing times."""
 
 import math
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from tsabench_hub.dynamics.analysis.shortcuts import Shortcuts, safe_shortcuts
+from tsabench_hub.dynamics.analysis.trial_queue import Outcome, Search, Trial, TrialQueue
 from tsabench_hub.dynamics.engine.batch import (
     FAILED,
     ISLANDED,
     STABLE,
+    STATUS_NAMES,
     UNSTABLE,
     Physics,
     run_batch,
 )
 from tsabench_hub.dynamics.engine.cases import Cases
-from tsabench_hub.dynamics.engine.lanes import LANES
+from tsabench_hub.dynamics.engine.lanes import ALONE
 from tsabench_hub.support.arrays import Array, Floats, Ints
+from tsabench_hub.support.threads import thread_pool
 
 CAP_S = 1.0
 RESOLUTION_S = 0.001
 
+# The scan strides over cycles only up to a run in which no angle moves this far from its start.
+# Where a longer fault is stable again, its angles have been seen to move by 79 degrees or more.
+_CALM_DEG, _LONGEST_STRIDE = 60.0, 8
+_SEARCHES_A_SHARE = 256
 
-def search_cct(cases: Cases, physics: Physics, workers: int = 1) -> tuple[Floats, Array]:
+
+def search_cct(
+    cases: Cases, physics: Physics, workers: int = 1, advance: Callable[[], None] = lambda: None
+) -> tuple[Floats, Array]:
     """Each case's CCT, and its status: `ok`, `zero`, `above_cap`, `failed` or `islanded`.
 
     The CCT is where stability is first lost. A longer fault can be stable again, which misleads
     plain bisection, so clearing times are scanned upward by cycles before the last is bisected.
+    `advance` is called as each distinct case is done.
     """
-
     cases, same = cases.distinct()
+    cct_s, status = np.full(len(cases), np.nan), np.full(len(cases), "", object)
+    if not len(cases):
+        return cct_s, status
+    shortcuts = safe_shortcuts(cases.system, physics)
 
-    def outcome(which: Ints, clear_s: Floats) -> Ints:
-        return run_batch(cases[which].cleared_at(clear_s), physics, workers=workers).status
+    def search(share: Ints) -> None:
+        own = cases[share]
+        searches = [_CctSearch(own, k, physics, shortcuts).answer() for k in range(len(own))]
+        for k, found in TrialQueue(own, physics, shortcuts.layout).answers(searches):
+            cct_s[share[k]], status[share[k]] = found
+            advance()
 
-    cycle_s = 1 / cases.system.grid.frequency_hz
-    scan = np.minimum(np.arange(math.ceil(CAP_S / cycle_s - 1e-9) + 1) * cycle_s, CAP_S)
-    lost_at = np.zeros(len(cases), np.int64)
-    status = np.full(len(cases), STABLE)
-    position = 0
-    while position < len(scan) and len(searching := np.flatnonzero(status == STABLE)):
-        # Lanes that would be idle look ahead.
-        times = scan[position : position + max(1, LANES * workers // len(searching))]
-        found = outcome(searching.repeat(len(times)), np.tile(times, len(searching)))
-        found = found.reshape(len(searching), len(times))
-        first = (found != STABLE).argmax(axis=1)
-        status[searching] = found[np.arange(len(searching)), first]
-        lost_at[searching] = position + first
-        position += len(times)
+    count = min(len(cases), workers * math.ceil(len(cases) / (workers * _SEARCHES_A_SHARE)))
+    with thread_pool(workers) as pool:
+        list(pool.map(search, [np.arange(k, len(cases), count) for k in range(count)]))
+    return cct_s[same], status[same].astype(str)
 
-    low, high = scan[np.maximum(lost_at - 1, 0)], scan[lost_at]
-    remaining = _bisections(cycle_s)
-    while remaining and len(which := np.flatnonzero((status == UNSTABLE) & (lost_at > 0))):
-        # Idle lanes try every time that the next few halvings could ask for.
-        depth = min(remaining, max(1, (LANES * workers // len(which) + 1).bit_length() - 1))
-        times = _halved(np.stack([low[which], high[which]], axis=1), depth)
-        inner = times[:, 1:-1]
-        found = outcome(which.repeat(inner.shape[1]), inner.ravel()).reshape(inner.shape)
-        case, left = np.arange(len(which)), np.zeros(len(which), np.int64)
-        for half in 2 ** np.arange(depth)[::-1]:
-            middle = found[case, left + half - 1]
-            left += half * (middle == STABLE)
-            status[which] = np.where(np.isin(middle, (STABLE, UNSTABLE)), status[which], middle)
-        low[which], high[which] = times[case, left], times[case, left + 1]
-        remaining -= depth
 
-    kinds = [status == FAILED, status == ISLANDED, status == STABLE, lost_at == 0]
-    return (
-        np.select(kinds, [np.nan, np.nan, CAP_S, 0.0], (low + high) / 2)[same],
-        np.select(kinds, ["failed", "islanded", "above_cap", "zero"], "ok")[same],
-    )
+def scanned_times_s(frequency_hz: float) -> list[float]:
+    """The clearing times of the scan: each cycle, up to the cap."""
+    cycle_s = 1 / frequency_hz
+    return [min(k * cycle_s, CAP_S) for k in range(math.ceil(CAP_S / cycle_s - 1e-9) + 1)]
 
 
 def bracket_s(cct_s: float, frequency_hz: float) -> tuple[float, float]:
@@ -76,13 +70,102 @@ def bracket_s(cct_s: float, frequency_hz: float) -> tuple[float, float]:
     return cct_s - half_s, cct_s + half_s
 
 
-def _halved(times: Floats, depth: int) -> Floats:
-    """Each row of times with the midpoint between every two, `depth` times over."""
-    for _ in range(depth):
-        times = np.insert(
-            times, np.arange(1, times.shape[1]), (times[:, :-1] + times[:, 1:]) / 2, 1
-        )
-    return times
+class _NoAnswerError(Exception):
+    """A run that the search needs has failed or islands the grid."""
+
+
+class _CctSearch:
+    """One case's search. Shortcuts find the two clearing times, and whole runs confirm them."""
+
+    def __init__(self, cases: Cases, case: int, physics: Physics, shortcuts: Shortcuts) -> None:
+        self._cases, self._case, self._physics, self._shortcuts = cases, case, physics, shortcuts
+        frequency_hz = cases.system.grid.frequency_hz
+        self._scan, self._halvings = scanned_times_s(frequency_hz), _bisections(1 / frequency_hz)
+        self._certain: dict[float, Outcome] = {}
+        """By clearing time: the runs that were taken to their end at the grid's own step."""
+
+    def answer(self) -> Search[tuple[float, str]]:
+        try:
+            for attempt in range(3):
+                if attempt == 2:  # They have misled it twice.
+                    self._shortcuts = Shortcuts(self._shortcuts.layout, self._physics.step_s, False)
+                stable_s, lost_s = yield from self._bracket()
+                if (yield from self._confirms(stable_s, lost_s)):
+                    break
+        except _NoAnswerError as reason:
+            return math.nan, str(reason)
+        if lost_s is None:
+            return CAP_S, "above_cap"
+        return (0.0, "zero") if stable_s is None else ((stable_s + lost_s) / 2, "ok")
+
+    def _bracket(self) -> Search[tuple[float | None, float | None]]:
+        """The last stable and the first unstable clearing time. Either may not exist."""
+        lost = yield from self._first_lost_cycle()
+        if lost in (0, len(self._scan)):
+            return (CAP_S, None) if lost else (None, 0.0)
+        low, high = self._scan[lost - 1 : lost + 1]
+        for left in range(self._halvings, 0, -1):
+            middle, later = (low + high) / 2, _midpoints(low, high, left)
+            outcome = yield from self._outcome(middle, self._physics.step_s, later)
+            low, high = (middle, high) if outcome.status == STABLE else (low, middle)
+        return low, high
+
+    def _first_lost_cycle(self) -> Search[int]:
+        scan, step_s = self._scan, self._shortcuts.scan_step_s
+        passed, passed_deg, stride = -1, 0.0, 1
+        while passed < len(scan) - 1:
+            cycle = min(passed + stride, len(scan) - 1)
+            outcome = yield from self._outcome(scan[cycle], step_s, scan[passed + 1 :])
+            room_deg = _CALM_DEG - outcome.excursion_deg
+            calm = self._shortcuts.settling and outcome.status == STABLE and room_deg > 0
+            if cycle > passed + 1 and not calm:
+                stride = (cycle - passed) // 2
+            elif outcome.status == UNSTABLE:
+                return cycle
+            else:  # Aim a little short of where the swings will stop being calm.
+                rise_deg = (outcome.excursion_deg - passed_deg) / (cycle - passed) * (passed >= 0)
+                reach = 0.8 * room_deg / rise_deg if rise_deg > 0 else _LONGEST_STRIDE
+                stride = int(min(max(reach, 1), _LONGEST_STRIDE)) if calm else 1
+                passed, passed_deg = cycle, outcome.excursion_deg
+        return len(scan)
+
+    def _confirms(self, stable_s: float | None, lost_s: float | None) -> Search[bool]:
+        for clear_s, status in ((lost_s, UNSTABLE), (stable_s, STABLE)):
+            if clear_s is not None:
+                outcome = yield from self._outcome(clear_s, self._physics.step_s, whole=True)
+                if outcome.status != status:
+                    return False
+        return True
+
+    def _outcome(
+        self, clear_s: float, step_s: float, later_s: Iterable[float] = (), whole: bool = False
+    ) -> Search[Outcome]:
+        """Of a run at that step. `later_s` are the clearing times that may be asked for next."""
+        if clear_s in self._certain:
+            return self._certain[clear_s]
+        own_s, may_settle = self._physics.step_s, self._shortcuts.settling and not whole
+        trial = Trial(self._case, clear_s, step_s, may_settle)
+        outcome = yield trial, (trial._replace(clear_s=time_s) for time_s in later_s)
+        if outcome.status == FAILED and step_s != own_s:
+            return (yield from self._outcome(clear_s, own_s))
+        if outcome.status == FAILED:
+            case = self._cases[[self._case]].cleared_at(np.array([clear_s]))
+            status = int(run_batch(case, self._physics, layout=ALONE).status[0])
+            outcome = Outcome(status, math.inf, False)
+        if outcome.status in (FAILED, ISLANDED):
+            raise _NoAnswerError(STATUS_NAMES[outcome.status])
+        if step_s == own_s and not (may_settle and outcome.settled):
+            self._certain[clear_s] = outcome
+        return outcome
+
+
+def _midpoints(low: float, high: float, halvings: int) -> Iterator[float]:
+    """Every time that bisection could try, those of the earlier halvings first."""
+    pieces = [(low, high)]
+    for _ in range(halvings):
+        middles = [(a + b) / 2 for a, b in pieces]
+        yield from middles
+        pieces = [p for (a, b), m in zip(pieces, middles, strict=True) for p in ((a, m), (m, b))]
 
 
 def _bisections(cycle_s: float) -> int:

@@ -10,6 +10,7 @@ from tsabench_hub.dynamics.analysis.criteria import USUAL_CRITERIA, Criteria
 from tsabench_hub.dynamics.analysis.loading import load_grid
 from tsabench_hub.dynamics.analysis.records import RESULT_COLUMNS, Run, Status
 from tsabench_hub.dynamics.analysis.request import Request, given_contingencies, make_request
+from tsabench_hub.dynamics.analysis.shortcuts import safe_layout
 from tsabench_hub.dynamics.analysis.trajectory import trajectory_of, whole_recording
 from tsabench_hub.dynamics.engine.batch import (
     HORIZON_S,
@@ -19,6 +20,7 @@ from tsabench_hub.dynamics.engine.batch import (
     Results,
     run_batch,
 )
+from tsabench_hub.dynamics.engine.lanes import ALONE
 from tsabench_hub.dynamics.events.words import ContingencyWords, FaultWords
 from tsabench_hub.dynamics.monitors.ride_through import LEVELS_PU
 from tsabench_hub.grid.network import Grid
@@ -83,14 +85,16 @@ def simulate(
 
 def run_all(request: Request, criteria: Criteria, workers: int) -> list[Run]:
     """Each contingency's run, without its trajectory."""
-    results = run_batch(request.cases, request.physics, None, criteria.monitors, workers)
+    layout = safe_layout(request.cases.system, request.physics)
+    results = run_batch(request.cases, request.physics, None, criteria.monitors, workers, layout)
     return _runs(request, results, criteria)
 
 
 def run_with_trajectories(request: Request, criteria: Criteria) -> list[Run]:
     """The runs of a few contingencies that do not island the grid."""
     cases, physics = request.cases, request.physics
-    results = run_batch(cases, physics, whole_recording(cases.system, physics), criteria.monitors)
+    recording = whole_recording(cases.system, physics)
+    results = run_batch(cases, physics, recording, criteria.monitors, layout=ALONE)
     runs = _runs(request, results, criteria)
     for k, run in enumerate(runs):
         run.trajectory.update(trajectory_of(cases, results, k))

@@ -1,6 +1,5 @@
 """Runs batches of cases on several cores."""
 
-import functools
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,24 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsabench_hub.dynamics.engine.cases import Cases
-from tsabench_hub.dynamics.engine.integrator import (
-    ENDED,
-    UNSOLVED,
-    Outputs,
-    Rules,
-    Runs,
-    Watch,
-    idle_lanes,
-    integrate,
-)
+from tsabench_hub.dynamics.engine.integrator import ENDED, UNSOLVED, Rules, Runs
 from tsabench_hub.dynamics.engine.jacobian import FRAME_RATE_HZ
-from tsabench_hub.dynamics.engine.lanes import DOUBLE, Layout, allocate
+from tsabench_hub.dynamics.engine.lanes import DOUBLE, SINGLE, Layout
 from tsabench_hub.dynamics.engine.panel import Panel, panel_of
-from tsabench_hub.dynamics.engine.system import System
+from tsabench_hub.dynamics.engine.worker import Worker, empty_outputs, solve_tolerance
 from tsabench_hub.dynamics.monitors.monitor import Monitor
 from tsabench_hub.dynamics.monitors.synchronism import ANGLE_LIMIT_DEG, Synchronism
 from tsabench_hub.support.arrays import Array, Floats, Ints
-from tsabench_hub.support.threads import halt_flag, stop_if_halted, thread_pool
+from tsabench_hub.support.threads import thread_pool
 
 STABLE, UNSTABLE, FAILED, ISLANDED = range(4)
 STATUS_NAMES = ("stable", "unstable", "failed", "islanded")
@@ -33,7 +23,6 @@ HORIZON_S = 10.0
 
 _LONGEST_SHARE = 2048
 _SERIES_VALUES_A_SHARE = 4_000_000
-_SOLVED = 1e-10
 _FINER = 4  # A run whose network has no solution is tried again with a step this much shorter.
 
 
@@ -73,8 +62,13 @@ def run_batch(
     monitors: Iterable[Monitor] = (),
     workers: int = 1,
     layout: Layout = DOUBLE,
+    retry: bool = True,
 ) -> Results:
-    """Simulate each case. `Synchronism` is always among the monitors."""
+    """Simulate each case. `Synchronism` is always among the monitors.
+
+    With `retry`, a run that fails is tried in double precision, and one whose network then has no
+    solution with a shorter step.
+    """
     watching = dict.fromkeys([Synchronism(physics.angle_limit_deg), *monitors])
     panel = panel_of(cases.system, tuple(watching))
     timelines = cases.timeline_positions()
@@ -82,19 +76,20 @@ def run_batch(
     stage_counts = first[timelines + 1] - first[timelines]
     batch = _Batch(cases, timelines, physics, recording, panel, int(stage_counts.max(initial=0)))
     batch.simulate(np.flatnonzero(stage_counts), 1, workers, layout)
-    if len(unsolved := np.flatnonzero(batch.ending == UNSOLVED)):
-        batch.simulate(unsolved, _FINER, workers, DOUBLE)
-    lost = np.isfinite(batch.measures["lost_s"])
-    status = np.where(batch.ending != ENDED, FAILED, np.where(lost, UNSTABLE, STABLE))
+    if retry and layout is SINGLE:
+        batch.simulate(np.flatnonzero(batch.ending != ENDED), 1, workers, layout := DOUBLE)
+    if retry:
+        batch.simulate(np.flatnonzero(batch.ending == UNSOLVED), _FINER, workers, layout)
+    status = status_of(batch.ending, batch.measures)
     return Results(
         np.where(stage_counts, status, ISLANDED), batch.measures, batch.frames, batch.times_s
     )
 
 
-def solve_tolerance(system: System, layout: Layout) -> float:
-    """For `Runs.tolerance`. It stays above what rounding alone moves the voltages by."""
-    noise = 20 * float(np.finfo(layout.dtype).eps)
-    return max(_SOLVED, len(system.pattern.core) * noise**2)
+def status_of(ending: Ints, measures: dict[str, Array]) -> Ints:
+    """From how the time loop ended each run, and from what `Synchronism` measured."""
+    lost = np.isfinite(measures["lost_s"])
+    return np.where(ending != ENDED, FAILED, np.where(lost, UNSTABLE, STABLE))
 
 
 class _Batch:
@@ -116,13 +111,16 @@ class _Batch:
         self.ending = np.full(len(cases), ENDED)
         self.frames = np.zeros((len(cases), 1 + frames, len(self._recording.rows)))
         self.times_s = np.full((len(cases), 1 + frames), np.nan)
+        none = empty_outputs(0, panel, 0, 0, self._steps)
         self.measures = {
             name: np.zeros((len(cases), *values.shape[1:]), values.dtype)
-            for name, values in panel.read(self._outputs(0, 1), physics.step_s).items()
+            for name, values in panel.read(none, physics.step_s, DOUBLE).items()
         }
 
     def simulate(self, which: Ints, finer: int, workers: int, layout: Layout) -> None:
         """Run those cases, with `finer` steps in place of each."""
+        if not len(which):
+            return
         step_s, recording = self._physics.step_s / finer, self._recording
         whole_run = recording.frames is None
         rules = Rules(
@@ -138,45 +136,17 @@ class _Batch:
         size = min(len(which) / workers, _LONGEST_SHARE, _SERIES_VALUES_A_SHARE / series_values)
         size = layout.lanes * max(1, math.ceil(size / layout.lanes))
         shares = [which[k : k + size] for k in range(0, len(which), size)]
-        watch = self._panel.watch(self._cases.starts, layout)
-        simulate = functools.partial(self._simulate_share, finer, rules, watch, layout)
         with thread_pool(workers) as pool:
-            list(pool.map(simulate, shares))
+            list(pool.map(lambda share: self._simulate_share(share, finer, rules, layout), shares))
 
-    def _simulate_share(
-        self, finer: int, rules: Rules, watch: Watch, layout: Layout, share: Ints
-    ) -> None:
-        cases, outputs = self._cases[share], self._outputs(len(share), finer)
-        step_s = self._physics.step_s / finer
+    def _simulate_share(self, share: Ints, finer: int, rules: Rules, layout: Layout) -> None:
+        cases, step_s = self._cases[share], self._physics.step_s / finer
         alike = step_s, solve_tolerance(cases.system, layout), False
-        integrate(
-            cases.system.program_for(layout),
-            watch,
-            allocate(len(self._panel.row), layout),
-            idle_lanes(layout.lanes, cases.starts.matrices.shape[1]),
-            cases.starts.values,
-            cases.starts.matrices,
-            cases.timelines.packed(),
-            Runs._make(
-                [cases.point, self._timelines[share], cases.clear_s]
-                + [np.full(len(share), value) for value in alike]
-            ),
-            rules,
-            outputs,
-            halt_flag(),
-        )
-        stop_if_halted()
+        own = cases.point, self._timelines[share], cases.clear_s
+        runs = Runs._make([*own, *(np.full(len(share), value) for value in alike)])
+        worker = Worker(cases, self._panel, layout, rules)
+        outputs = worker.simulate(runs, self.frames.shape[1] - 1, self._steps * finer)
         self.ending[share], self.times_s[share] = outputs.ending, outputs.times_s
         self.frames[share] = outputs.frames
-        for name, values in self._panel.read(outputs, step_s).items():
+        for name, values in self._panel.read(outputs, step_s, layout).items():
             self.measures[name][share] = values
-
-    def _outputs(self, count: int, finer: int) -> Outputs:
-        return Outputs(
-            ending=np.full(count, ENDED),
-            finals=np.zeros((count, len(self._panel.finals))),
-            series=np.empty((count, len(self._panel.series), self._steps * finer)),
-            steps=np.zeros(count, np.int64),
-            frames=np.zeros((count, *self.frames.shape[1:])),
-            times_s=np.full((count, self.frames.shape[1]), np.nan),
-        )

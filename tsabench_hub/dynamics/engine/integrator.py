@@ -85,7 +85,7 @@ class Runs(NamedTuple):
     tolerance: Floats
     """The summed squared change of voltage, in pu, at which an iterated solve has converged."""
     may_settle: Bools
-    """Whether a monitor may end the run once it has settled."""
+    """Whether a monitor may end the run once it has settled after its last event."""
 
 
 class Rules(NamedTuple):
@@ -243,7 +243,6 @@ def integrate(
                 waiting += 1
                 _begin(memory, lane, starts[runs.point[k]], watch.starts[runs.point[k]])
                 memory[program.settled, lane] = runs.tolerance[k]
-                memory[program.may_settle, lane] = runs.may_settle[k]
                 _keep_frame(memory, lane, rules.rows, outputs.frames, k, 0)
                 outputs.times_s[k, 0] = time[lane] = next_event[lane] = 0.0
                 stage[lane], steps[lane], frame[lane] = stages.first[runs.timeline[k]], 0, 1
@@ -258,6 +257,7 @@ def integrate(
                 last = stages.first[runs.timeline[k] + 1] - 1
                 stage[lane], next_event[lane] = _stage_at(stages, stage[lane], last, now, clear_s)
                 _switch(program, memory, lane, stages, stage[lane], matrices[runs.point[k]], matrix)
+                memory[program.may_settle, lane] = runs.may_settle[k] and stage[lane] == last
                 if not cleared[lane] and now >= clear_s - INSTANT_S:
                     cleared[lane], on_step[lane], steps[lane] = True, True, 0
             regular = (clear_s if cleared[lane] else 0.0) + (steps[lane] + 1) * runs.step_s[k]

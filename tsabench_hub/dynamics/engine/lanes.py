@@ -33,6 +33,11 @@ class Layout(NamedTuple):
     lanes: int
 
     @property
+    def time_decimals(self) -> int:
+        """To how many decimals a time in seconds can be trusted."""
+        return 8 if self.dtype is np.float64 else 5
+
+    @property
     def row_bytes(self) -> int:
         return self.lanes * np.dtype(self.dtype).itemsize
 

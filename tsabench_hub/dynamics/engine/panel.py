@@ -54,11 +54,11 @@ class Panel:
         finals, series = self._rows(self.finals), self._rows(self.series)
         return Watch(self._code.addresses_for(layout)["watch"], values, finals, series)
 
-    def read(self, outputs: Outputs, step_s: float) -> dict[str, Array]:
+    def read(self, outputs: Outputs, step_s: float, layout: Layout) -> dict[str, Array]:
         """Every monitor's measures of those runs."""
         finals = dict(zip(self.finals, outputs.finals.T, strict=True))
         series = dict(zip(self.series, outputs.series.swapaxes(0, 1), strict=True))
-        seen = Readings(finals, series, outputs.steps, step_s)
+        seen = Readings(finals, series, outputs.steps, step_s, layout.time_decimals)
         with np.errstate(all="ignore"):  # A failed run holds any numbers.
             return {k: v for m in self._monitors for k, v in m.read(self._system, seen).items()}
 

@@ -22,6 +22,8 @@ class Readings:
     """By row, and for `time`: [run, step]. Only a run's first `steps` values mean anything."""
     steps: Ints
     step_s: float
+    time_decimals: int
+    """Round times to this many decimals, so that whole steps read as such in any precision."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class Monitor(ABC):
     ("dropped", bus), which is 1 at a bus that is cut off. It also reads `time`, `since_clearing`
     (negative before it), `step` (the length of the coming one), `switched` (1 at an event) and
     `unsolved` (1 where the network has no solution). Setting `stop` above zero ends the run.
-    Any other row that it writes is its own, and starts at zero unless `start` sets it.
+    It may read the rows of the monitors before it. Any other row that it writes is its own, and
+    starts at zero unless `start` sets it.
     """
 
     whole_network: ClassVar[bool] = False

@@ -32,7 +32,7 @@ class RideThrough(Monitor):
             return {"ride_through_s": np.full((len(seen.steps), len(LEVELS_PU)), np.nan)}
         times_s = np.array([seen.finals[row] for row in self.finals(system)])
         longest = times_s.reshape(len(system.converters), len(LEVELS_PU), -1).max(axis=0)
-        return {"ride_through_s": longest.T.round(8)}
+        return {"ride_through_s": longest.T.round(seen.time_decimals)}
 
 
 def _count(memory: Trace, site: Site) -> None:

@@ -58,11 +58,13 @@ class VoltageRecovery(Monitor):
         low, recovery_s, lowest, collapse_s, time_s, since_s = (
             seen.finals[row] for row in self.finals(system)
         )
-        recovery_s, collapse_after_s = recovery_s.round(8), collapse_s - time_s + since_s
+        recovery_s, after_s = np.round(
+            [recovery_s, collapse_s - time_s + since_s], seen.time_decimals
+        )
         return {
             "voltage_recovery_s": np.where(low, np.nan, recovery_s),
             "voltage_after_recovery_pu": np.where(low, np.nan, np.sqrt(lowest)),
-            "voltage_collapse_s": np.where(collapse_s == _NEVER, np.nan, collapse_after_s.round(8)),
+            "voltage_collapse_s": np.where(collapse_s == _NEVER, np.nan, after_s),
         }
 
 

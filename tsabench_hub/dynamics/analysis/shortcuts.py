@@ -1,0 +1,78 @@
+"""Which of the simulator's shortcuts are safe on a grid, by trying each on a few faults."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from tsabench_hub.dynamics.engine.batch import FAILED, STABLE, Physics, Results, run_batch
+from tsabench_hub.dynamics.engine.cases import Cases
+from tsabench_hub.dynamics.engine.jacobian import fastest_rate_per_s
+from tsabench_hub.dynamics.engine.lanes import DOUBLE, LANES, SINGLE, Layout
+from tsabench_hub.dynamics.engine.system import System
+from tsabench_hub.dynamics.events.fault import Clear, Fault
+from tsabench_hub.dynamics.monitors.settling import Settling
+
+_PROBE_CLEARINGS_S = (0.05, 0.1, 0.15, 0.3)
+_PROBE_HORIZON_S, _SETTLING_HORIZON_S = 2.0, 10.0
+# A probe that is close to its CCT magnifies any difference, so a few may disagree.
+_MOST_DISAGREEING = 2
+_SINGLE_AGREES_DEG, _LONG_STEP_AGREES_DEG = 0.02, 2.0
+# Angles grow with any error of frequency, and single precision then loses their digits.
+_LONGEST_SINGLE_HORIZON_S = 30.0
+_STEP_FACTORS = (3.0, 2.0, 1.5)
+_LARGEST_STEP_TIMES_RATE = 2.4  # Runge-Kutta is stable up to 2.78.
+_LONGEST_STEP_S = 1 / 24
+
+
+class Shortcuts(NamedTuple):
+    """What a search may do in place of whole runs in double precision at the grid's step."""
+
+    layout: Layout
+    scan_step_s: float
+    settling: bool
+    """Whether a run may stop once it has settled, and a scan may stride over calm runs."""
+
+
+def safe_layout(system: System, physics: Physics) -> Layout:
+    """Single precision, if the probes' swings are the same in it."""
+    if physics.horizon_s > _LONGEST_SINGLE_HORIZON_S:
+        return DOUBLE
+    double, single = (_probes(system, physics.step_s, layout) for layout in (DOUBLE, SINGLE))
+    return SINGLE if _agree(double, single, _SINGLE_AGREES_DEG) else DOUBLE
+
+
+def safe_shortcuts(system: System, physics: Physics) -> Shortcuts:
+    """They depend on the grid's stored case alone, and never on what is being searched."""
+    layout, own_s = safe_layout(system, physics), physics.step_s
+    longest_s = min(_LARGEST_STEP_TIMES_RATE / max(fastest_rate_per_s(system), 1), _LONGEST_STEP_S)
+    longer = (own_s * factor for factor in _STEP_FACTORS if own_s * factor <= longest_s)
+    own = _probes(system, own_s, layout)
+    step_s = next(
+        (s for s in longer if _agree(own, _probes(system, s, layout), _LONG_STEP_AGREES_DEG)), own_s
+    )
+    whole = _probes(system, step_s, layout, _SETTLING_HORIZON_S)
+    misleading = whole.measures["relapsed"] | whole.measures["settled"] & (whole.status != STABLE)
+    return Shortcuts(layout, step_s, settling=not misleading.any())
+
+
+@functools.lru_cache(maxsize=32)
+def _probes(
+    system: System, step_s: float, layout: Layout, horizon_s: float = _PROBE_HORIZON_S
+) -> Results:
+    """Faults at the terminals of generators of all sizes, where dampers and limits act fastest."""
+    grid = system.grid
+    by_size = np.argsort(-grid.generators.p_pu, kind="stable")
+    units = by_size[np.linspace(0, len(by_size), LANES, endpoint=False).astype(int)]
+    buses = grid.buses.number[grid.generators.bus[units]].tolist()
+    faults = [(Fault(bus), Clear()) for bus in buses]
+    cases = Cases.of(system, faults, np.resize(_PROBE_CLEARINGS_S, LANES))
+    return run_batch(cases, Physics(step_s, horizon_s), None, [Settling()], 1, layout, retry=False)
+
+
+def _agree(trusted: Results, tried: Results, within_deg: float) -> bool:
+    if ((tried.status == FAILED) & (trusted.status != FAILED)).any():
+        return False
+    close = np.abs(tried.measures["excursion_deg"] - trusted.measures["excursion_deg"]) < within_deg
+    same = (tried.status == trusted.status) & (close | (trusted.status != STABLE))
+    return int((~same).sum()) <= _MOST_DISAGREEING

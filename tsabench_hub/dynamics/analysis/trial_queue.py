@@ -1,0 +1,108 @@
+"""Keeps a core's lanes busy with the runs that many searches ask for, each at its own pace."""
+
+from collections.abc import Generator, Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from tsabench_hub.dynamics.engine.batch import ISLANDED, Physics, status_of
+from tsabench_hub.dynamics.engine.cases import Cases
+from tsabench_hub.dynamics.engine.integrator import Rules, Runs
+from tsabench_hub.dynamics.engine.lanes import Layout
+from tsabench_hub.dynamics.engine.panel import panel_of
+from tsabench_hub.dynamics.engine.worker import Worker, solve_tolerance
+from tsabench_hub.dynamics.monitors.settling import Settling
+from tsabench_hub.dynamics.monitors.synchronism import Synchronism
+
+Answer = TypeVar("Answer")
+# A run with a longer step only has to find the cycle of the CCT, and can do with fewer iterations.
+_ROUGH_VOLTAGE_PU = 1e-4
+
+
+class Trial(NamedTuple):
+    """A run of which only the outcome is wanted."""
+
+    case: int
+    clear_s: float
+    step_s: float
+    may_settle: bool
+
+
+class Outcome(NamedTuple):
+    status: int
+    excursion_deg: float
+    settled: bool
+
+
+Search = Generator[tuple[Trial, Iterable[Trial]], Outcome, Answer]
+"""Yields the trial that it needs, with those that it may need next, and is sent its outcome."""
+
+
+class TrialQueue:
+    """Lanes that would be idle run the guesses. That changes no answer, only when it comes."""
+
+    def __init__(self, cases: Cases, physics: Physics, layout: Layout) -> None:
+        self._cases, self._physics, self._layout = cases, physics, layout
+        self._panel = panel_of(cases.system, (Synchronism(physics.angle_limit_deg), Settling()))
+        rules = Rules(
+            horizon_s=float(physics.horizon_s),
+            through_collapse=False,
+            observed=False,
+            rows=np.zeros(0, np.int64),
+            stride=1,
+            whole_run=False,
+            pause=True,
+        )
+        self._worker = Worker(cases, self._panel, layout, rules)
+        self._places = list(zip(cases.point.tolist(), cases.scenario.tolist(), strict=True))
+        self._known: dict[Trial, Outcome] = {}
+        self._under_way: list[Trial] = []
+
+    def answers(self, searches: list[Search[Answer]]) -> Iterator[tuple[int, Answer]]:
+        """Each search's position and answer, as it ends."""
+        waiting = {k: next(search) for k, search in enumerate(searches)}
+        while waiting:
+            self._simulate(waiting.values())
+            for k, (needed, _) in list(waiting.items()):
+                try:
+                    while needed in self._known:
+                        needed, _ = waiting[k] = searches[k].send(self._known[needed])
+                except StopIteration as end:
+                    del waiting[k]
+                    yield k, end.value
+
+    def _simulate(self, wishes: Iterable[tuple[Trial, Iterable[Trial]]]) -> None:
+        """Start what is wished for, and go on until a lane runs out of work."""
+        wishes = list(wishes)
+        queued = dict.fromkeys([*self._under_way, *(needed for needed, _ in wishes)])
+        for position, (_, guesses) in enumerate(wishes):
+            if (idle := self._layout.lanes - len(queued)) <= 0:
+                break
+            fresh = (each for each in guesses if each not in self._known and each not in queued)
+            queued |= dict.fromkeys(list(islice(fresh, -(-idle // (len(wishes) - position)))))
+        timelines, runs = self._cases.timelines, {}
+        for trial in queued:
+            timeline = timelines.index(*self._places[trial.case], trial.clear_s)
+            if timelines.made[timeline].islanded:
+                self._known[trial] = Outcome(ISLANDED, np.inf, False)
+            else:
+                runs[trial] = timeline
+        if not (trials := list(runs)):
+            return
+        outputs = self._worker.simulate(self._runs(runs))
+        self._under_way = [trials[run] for run in self._worker.under_way]
+        measures = self._panel.read(outputs, self._physics.step_s, self._layout)
+        columns = status_of(outputs.ending, measures), *map(measures.get, Outcome._fields[1:])
+        outcomes = map(Outcome, *(np.asarray(column).tolist() for column in columns))
+        self._known.update(zip(trials, outcomes, strict=True))
+        for trial in self._under_way:
+            del self._known[trial]
+
+    def _runs(self, timelines: dict[Trial, int]) -> Runs:
+        cases, positions = self._cases, np.array(list(timelines.values()))
+        case, clear_s, step_s, may_settle = map(np.array, zip(*timelines, strict=True))
+        close = solve_tolerance(cases.system, self._layout)
+        rough = len(cases.system.pattern.core) * _ROUGH_VOLTAGE_PU**2
+        tolerance = np.where(step_s > self._physics.step_s, rough, close)
+        return Runs(cases.point[case], positions, clear_s, step_s, tolerance, may_settle)
