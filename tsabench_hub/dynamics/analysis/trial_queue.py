@@ -1,14 +1,14 @@
 """Keeps a core's lanes busy with the runs that many searches ask for, each at its own pace."""
 
 from collections.abc import Generator, Iterable, Iterator
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from tsabench_hub.dynamics.engine.batch import ISLANDED, Physics, status_of
 from tsabench_hub.dynamics.engine.cases import Cases
-from tsabench_hub.dynamics.engine.integrator import Rules, Runs
+from tsabench_hub.dynamics.engine.integrator import UNFINISHED, Rules, Runs
 from tsabench_hub.dynamics.engine.lanes import Layout
 from tsabench_hub.dynamics.engine.panel import panel_of
 from tsabench_hub.dynamics.engine.worker import Worker, solve_tolerance
@@ -95,9 +95,8 @@ class TrialQueue:
         measures = self._panel.read(outputs, self._physics.step_s, self._layout)
         columns = status_of(outputs.ending, measures), *map(measures.get, Outcome._fields[1:])
         outcomes = map(Outcome, *(np.asarray(column).tolist() for column in columns))
-        self._known.update(zip(trials, outcomes, strict=True))
-        for trial in self._under_way:
-            del self._known[trial]
+        finished = (outputs.ending != UNFINISHED).tolist()
+        self._known.update(compress(zip(trials, outcomes, strict=True), finished))
 
     def _runs(self, timelines: dict[Trial, int]) -> Runs:
         cases, positions = self._cases, np.array(list(timelines.values()))

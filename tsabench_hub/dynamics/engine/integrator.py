@@ -9,7 +9,7 @@ from tsabench_hub.dynamics.engine.pattern import Elimination, factorise
 from tsabench_hub.support.arrays import Bools, Complexes, Floats, Ints
 from tsabench_hub.support.compilation import compiled_inner
 
-ENDED, FAILED_NUMERICALLY, UNSOLVED = 0, 1, 2
+UNFINISHED, ENDED, FAILED_NUMERICALLY, UNSOLVED = range(4)
 INSTANT_S = 1e-9
 
 _MOST_ITERATIONS = 200
@@ -298,13 +298,15 @@ def integrate(
                     for n in range(len(watch.final_rows)):
                         outputs.finals[k, n] = memory[watch.final_rows[n], lane]
 
+            filling = not rules.whole_run and frame[lane] < outputs.frames.shape[1]
             memory[program.collapsing, lane] = memory[program.unsolved, lane]
             if memory[program.unsolved, lane] and not rules.through_collapse:
                 outputs.ending[k] = UNSOLVED
             elif memory[program.excess, lane] != 0:
                 outputs.ending[k] = FAILED_NUMERICALLY
-            filling = not rules.whole_run and frame[lane] < outputs.frames.shape[1]
-            if at_horizon or outputs.ending[k] != ENDED or (stopped[lane] and not filling):
+            elif at_horizon or (stopped[lane] and not filling):
+                outputs.ending[k] = ENDED
+            if outputs.ending[k] != UNFINISHED:
                 run[lane], step_s[lane], memory[program.collapsing, lane] = -1, 0.0, 1.0
                 ended += 1
                 continue

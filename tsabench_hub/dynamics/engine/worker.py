@@ -4,7 +4,7 @@ import numpy as np
 
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.integrator import (
-    ENDED,
+    UNFINISHED,
     Outputs,
     Rules,
     Runs,
@@ -58,7 +58,7 @@ class Worker:
 def empty_outputs(runs: int, panel: Panel, rows: int, frames: int, steps: int) -> Outputs:
     """Room for that many runs."""
     return Outputs(
-        ending=np.full(runs, ENDED),
+        ending=np.full(runs, UNFINISHED),
         finals=np.zeros((runs, len(panel.finals))),
         series=np.empty((runs, len(panel.series), steps)),
         steps=np.zeros(runs, np.int64),
