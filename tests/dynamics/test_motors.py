@@ -100,7 +100,7 @@ def test_running_and_stalled_a_motor_is_its_equivalent_circuit(tmp_path, kind, c
     assert slip.max() == slip[-1, 0] == 1
     stalled = 1 / (1 + 1j * X_LINE * (shunt + admittance(kind, cages, 1)))
     assert voltage[-1] == pytest.approx(stalled, abs=1e-4)
-    assert not system.program.iterated
+    assert not system.iterated
 
 
 def test_saturation_lowers_the_magnetising_reactance(tmp_path):

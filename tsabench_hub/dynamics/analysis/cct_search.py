@@ -84,6 +84,10 @@ class _CctSearch:
         self._certain: dict[float, Outcome] = {}
         """By clearing time: the runs that were taken to their end at the grid's own step."""
 
+    @property
+    def _last_step_s(self) -> float:
+        return self._shortcuts.settled_step_s or self._physics.step_s
+
     def answer(self) -> Search[tuple[float, str]]:
         try:
             for attempt in range(3):
@@ -144,7 +148,7 @@ class _CctSearch:
         if clear_s in self._certain:
             return self._certain[clear_s]
         own_s, may_settle = self._physics.step_s, self._shortcuts.settling and not whole
-        trial = Trial(self._case, clear_s, step_s, may_settle)
+        trial = Trial(self._case, clear_s, step_s, 0.0 if may_settle else self._last_step_s)
         outcome = yield trial, (trial._replace(clear_s=time_s) for time_s in later_s)
         if outcome.status == FAILED and step_s != own_s:
             return (yield from self._outcome(clear_s, own_s))

@@ -20,7 +20,7 @@ _MOST_DISAGREEING = 2
 _SINGLE_AGREES_DEG, _LONG_STEP_AGREES_DEG = 0.02, 2.0
 # Angles grow with any error of frequency, and single precision then loses their digits.
 _LONGEST_SINGLE_HORIZON_S = 30.0
-_STEP_FACTORS = (3.0, 2.0, 1.5)
+_STEP_FACTORS = (3.0, 2.5, 2.0, 1.5)
 _LARGEST_STEP_TIMES_RATE = 2.4  # Runge-Kutta is stable up to 2.78.
 _LONGEST_STEP_S = 1 / 24
 
@@ -33,8 +33,13 @@ class Shortcuts(NamedTuple):
     settling: bool
     """Whether a run may stop once it has settled, and a scan may stride over calm runs."""
 
+    @property
+    def settled_step_s(self) -> float:
+        """For `Physics`: the step with which a run that has settled goes on to the horizon."""
+        return self.scan_step_s * self.settling
 
-def safe_layout(system: System, physics: Physics) -> Layout:
+
+def _safe_layout(system: System, physics: Physics) -> Layout:
     """Single precision, if the probes' swings are the same in it."""
     if physics.horizon_s > _LONGEST_SINGLE_HORIZON_S:
         return DOUBLE
@@ -44,7 +49,7 @@ def safe_layout(system: System, physics: Physics) -> Layout:
 
 def safe_shortcuts(system: System, physics: Physics) -> Shortcuts:
     """They depend on the grid's stored case alone, and never on what is being searched."""
-    layout, own_s = safe_layout(system, physics), physics.step_s
+    layout, own_s = _safe_layout(system, physics), physics.step_s
     longest_s = min(_LARGEST_STEP_TIMES_RATE / max(fastest_rate_per_s(system), 1), _LONGEST_STEP_S)
     longer = (own_s * factor for factor in _STEP_FACTORS if own_s * factor <= longest_s)
     own = _probes(system, own_s, layout)

@@ -26,7 +26,8 @@ class Trial(NamedTuple):
     case: int
     clear_s: float
     step_s: float
-    may_settle: bool
+    settled_step_s: float
+    """As in `Runs`."""
 
 
 class Outcome(NamedTuple):
@@ -100,8 +101,8 @@ class TrialQueue:
 
     def _runs(self, timelines: dict[Trial, int]) -> Runs:
         cases, positions = self._cases, np.array(list(timelines.values()))
-        case, clear_s, step_s, may_settle = map(np.array, zip(*timelines, strict=True))
+        case, clear_s, step_s, settled_step_s = map(np.array, zip(*timelines, strict=True))
         close = solve_tolerance(cases.system, self._layout)
         rough = len(cases.system.pattern.core) * _ROUGH_VOLTAGE_PU**2
         tolerance = np.where(step_s > self._physics.step_s, rough, close)
-        return Runs(cases.point[case], positions, clear_s, step_s, tolerance, may_settle)
+        return Runs(cases.point[case], positions, clear_s, step_s, tolerance, settled_step_s)

@@ -13,6 +13,7 @@ from tsabench_hub.dynamics.engine.lanes import DOUBLE, SINGLE, Layout
 from tsabench_hub.dynamics.engine.panel import Panel, panel_of
 from tsabench_hub.dynamics.engine.worker import Worker, empty_outputs, solve_tolerance
 from tsabench_hub.dynamics.monitors.monitor import Monitor
+from tsabench_hub.dynamics.monitors.settling import Settling
 from tsabench_hub.dynamics.monitors.synchronism import ANGLE_LIMIT_DEG, Synchronism
 from tsabench_hub.support.arrays import Array, Floats, Ints
 from tsabench_hub.support.threads import thread_pool
@@ -33,6 +34,8 @@ class Physics:
     step_s: float
     horizon_s: float = HORIZON_S
     angle_limit_deg: float = ANGLE_LIMIT_DEG
+    settled_step_s: float = 0.0
+    """A longer step, if any, for the rest of a run that has settled."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +72,8 @@ def run_batch(
     With `retry`, a run that fails is tried in double precision, and one whose network then has no
     solution with a shorter step.
     """
-    watching = dict.fromkeys([Synchronism(physics.angle_limit_deg), *monitors])
+    settling = [Settling()] if physics.settled_step_s else []
+    watching = dict.fromkeys([Synchronism(physics.angle_limit_deg), *settling, *monitors])
     panel = panel_of(cases.system, tuple(watching))
     timelines = cases.timeline_positions()
     first = cases.timelines.packed().first
@@ -141,7 +145,8 @@ class _Batch:
 
     def _simulate_share(self, share: Ints, finer: int, rules: Rules, layout: Layout) -> None:
         cases, step_s = self._cases[share], self._physics.step_s / finer
-        alike = step_s, solve_tolerance(cases.system, layout), False
+        longer_s = self._physics.settled_step_s if finer == 1 else 0.0
+        alike = step_s, solve_tolerance(cases.system, layout), max(step_s, longer_s)
         own = cases.point, self._timelines[share], cases.clear_s
         runs = Runs._make([*own, *(np.full(len(share), value) for value in alike)])
         worker = Worker(cases, self._panel, layout, rules)

@@ -50,6 +50,12 @@ def module_text(kernels: Mapping[str, list[Loop]], dtype: Any, lanes: int, wide:
     return str(module)
 
 
+def _totals(loop: Loop) -> list[int]:
+    """The slots of rows that every trace writes, such as a sum. They can stay in registers."""
+    stored = dict.fromkeys(operation[1] for operation in loop.operations if operation[0] == "store")
+    return [slot for slot in stored if len(loop.rows) > 1 and not np.ptp(loop.rows[:, slot])]
+
+
 @functools.cache
 def _series(name: str, count: int, kind: Any) -> Trace:
     """An elementary function of the rows 0 to `count` - 1, as simpler operations."""
@@ -72,32 +78,50 @@ class _Writer:
 
     def loop(self, loop: Loop, lanes: int) -> None:
         builder, passes = self._builder, lanes // self._width
+        start = builder.bitcast(builder.function.args[0], self._number.as_pointer())
+        align = min(ALIGNMENT, self._width * self._kind.bits // 8)
+
+        def pointer(base: Any, offset: Any) -> Any:
+            return builder.bitcast(builder.gep(base, [offset]), self._vector.as_pointer())
+
+        homes = {
+            slot: pointer(start, _INDEX(int(loop.rows[0, slot]) * lanes))
+            for slot in (_totals(loop) if passes == 1 else [])
+        }
+        first = {slot: builder.load(home, align=align) for slot, home in homes.items()}
         before, body = builder.block, builder.append_basic_block()
         builder.branch(body)
         builder.position_at_end(body)
-        counter = builder.phi(_INDEX)
+        counter, carried = builder.phi(_INDEX), {slot: builder.phi(self._vector) for slot in homes}
+        held = dict(carried)
         item, part = builder.udiv(counter, _INDEX(passes)), builder.urem(counter, _INDEX(passes))
-        memory = builder.bitcast(builder.function.args[0], self._number.as_pointer())
-        memory = builder.gep(memory, [builder.mul(part, _INDEX(self._width))])
+        memory = builder.gep(start, [builder.mul(part, _INDEX(self._width))])
         offset = self._table(item, (loop.rows * lanes).astype(np.int32), ir.IntType(32))
         constant = self._table(item, loop.constants.astype(self._kind.dtype), self._number)
-        align = min(ALIGNMENT, self._width * self._kind.bits // 8)
 
-        def pointer(slot: int) -> Any:
-            return builder.bitcast(builder.gep(memory, [offset(slot)]), self._vector.as_pointer())
+        def load(slot: int) -> Any:
+            return held.get(slot) or builder.load(pointer(memory, offset(slot)), align=align)
 
-        self._trace(
-            loop.operations,
-            lambda slot: builder.load(pointer(slot), align=align),
-            lambda slot, value: builder.store(value, pointer(slot), align=align),
-            lambda slot: self._spread(constant(slot)),
-        )
+        def store(slot: int, value: Any) -> None:
+            if slot in held:
+                held[slot] = value
+            else:
+                builder.store(value, pointer(memory, offset(slot)), align=align)
+
+        self._trace(loop.operations, load, store, lambda slot: self._spread(constant(slot)))
         following, after = builder.add(counter, _INDEX(1)), builder.append_basic_block()
-        counter.add_incoming(_INDEX(0), before)
-        counter.add_incoming(following, body)
+        entries = [
+            (counter, _INDEX(0), following),
+            *((carried[k], first[k], held[k]) for k in held),
+        ]
+        for phi, at_first, later in entries:
+            phi.add_incoming(at_first, before)
+            phi.add_incoming(later, body)
         more = builder.icmp_unsigned("<", following, _INDEX(passes * len(loop.rows)))
         builder.cbranch(more, body, after)
         builder.position_at_end(after)
+        for slot, home in homes.items():
+            builder.store(held[slot], home, align=align)
 
     def _trace(
         self,

@@ -13,16 +13,14 @@ UNFINISHED, ENDED, FAILED_NUMERICALLY, UNSOLVED = range(4)
 INSTANT_S = 1e-9
 
 _MOST_ITERATIONS = 200
-# Plain iteration diverges where loads at low voltage are far from the admittance in the matrix.
-_PLAIN_ITERATIONS = 2
 _ITERATIONS_IN_A_COLLAPSE = 8
 
 
 class Program(NamedTuple):
     """A grid's compiled kernels, by address, and the rows through which they are steered."""
 
+    inject: int
     solve: int
-    compare: int
     relax: int
     derive: int
     guard: int
@@ -32,7 +30,7 @@ class Program(NamedTuple):
     reach: int
     weight: int
     change: int
-    settled: int
+    tolerance: int
     relaxation: int
     unsolved: int
     collapsing: int
@@ -42,7 +40,7 @@ class Program(NamedTuple):
     since_clearing: int
     switched: int
     stop: int
-    may_settle: int
+    settled: int
     iterated: bool
     factor_rows: Ints
     """[n, 3]: a matrix entry, and the rows of its real and imaginary part."""
@@ -84,8 +82,8 @@ class Runs(NamedTuple):
     step_s: Floats
     tolerance: Floats
     """The summed squared change of voltage, in pu, at which an iterated solve has converged."""
-    may_settle: Bools
-    """Whether a monitor may end the run once it has settled after its last event."""
+    settled_step_s: Floats
+    """The step from when a monitor finds it settled, after its last event. Zero ends it there."""
 
 
 class Rules(NamedTuple):
@@ -121,6 +119,9 @@ class Lanes(NamedTuple):
     following_s: Floats
     next_event_s: Floats
     step_s: Floats
+    origin_s: Floats
+    regular_s: Floats
+    """Steps of this length count from `origin_s`."""
     matrix: Complexes
     """Room for one factorisation."""
 
@@ -130,7 +131,7 @@ def idle_lanes(count: int, entries: int) -> Lanes:
     counters, flags, times = (
         np.full((4, count), -1),
         np.zeros((3, count), bool),
-        np.zeros((4, count)),
+        np.zeros((6, count)),
     )
     return Lanes._make([*counters, *flags, *times, np.zeros(entries, complex)])
 
@@ -168,25 +169,33 @@ def evaluate(program: Program, memory: Floats) -> None:
 
 @compiled_inner
 def _solve_network(program: Program, memory: Floats) -> None:
+    """Plain iteration diverges where loads at low voltage are far from their admittance at rest."""
+    call(program.inject, memory)
     call(program.solve, memory)
-    if program.iterated:
-        for lane in range(memory.shape[1]):
-            memory[program.change, lane], memory[program.relaxation, lane] = 1.0, 0.0
-        for iteration in range(_MOST_ITERATIONS + 1):
-            call(program.compare, memory)
-            unsettled = False
-            for lane in range(memory.shape[1]):
-                if memory[program.change, lane] >= memory[program.settled, lane]:
-                    hurried = memory[program.collapsing, lane] > 0
-                    if iteration < (_ITERATIONS_IN_A_COLLAPSE if hurried else _MOST_ITERATIONS):
-                        unsettled = True
-                    else:  # The lane keeps its last iterate, whatever its neighbours still need.
-                        memory[program.unsolved, lane], memory[program.change, lane] = 1.0, 0.0
-            if not unsettled:
-                break
-            if iteration >= _PLAIN_ITERATIONS:
-                call(program.relax, memory)
-            call(program.solve, memory)
+    if not program.iterated:
+        return
+    change, tolerance = memory[program.change], memory[program.tolerance]
+    for iteration in range(_MOST_ITERATIONS + 1):
+        unsettled = False
+        for lane in range(len(change)):
+            if change[lane] >= tolerance[lane]:
+                hurried = memory[program.collapsing, lane] > 0
+                if iteration < (_ITERATIONS_IN_A_COLLAPSE if hurried else _MOST_ITERATIONS):
+                    unsettled = True
+                else:  # The lane keeps its last iterate, whatever its neighbours still need.
+                    memory[program.unsolved, lane], change[lane] = 1.0, 0.0
+        if not unsettled:
+            return
+        if iteration == 0:
+            _fill(memory[program.relaxation], 0.0, change)
+        call(program.relax, memory)
+        call(program.solve, memory)
+
+
+@compiled_inner
+def _fill(row: Floats, factor: float, values: Floats) -> None:
+    for lane in range(len(row)):
+        row[lane] = factor * values[lane] if factor else 0.0
 
 
 @compiled_inner
@@ -196,9 +205,8 @@ def _advance(program: Program, memory: Floats, step_s: Floats) -> None:
     A stage sets state = former + reach * rate + weight * (the sum of earlier rates).
     """
     for stage, reach in enumerate((1 / 2, 1 / 2, 1.0, 1 / 6)):
-        for lane in range(memory.shape[1]):
-            memory[program.reach, lane] = reach * step_s[lane]
-            memory[program.weight, lane] = step_s[lane] / 6 if stage == 3 else 0.0
+        _fill(memory[program.reach], reach, step_s)
+        _fill(memory[program.weight], 1 / 6 if stage == 3 else 0.0, step_s)
         if stage == 0:
             call(program.first_stage, memory)
         else:
@@ -225,46 +233,45 @@ def integrate(
     Lanes that are still busy from a paused call go on with the first of `runs`.
     """
     run, stage, steps, frame, cleared, on_step, stopped = lanes[:7]
-    time, following, next_event, step_s, matrix = lanes[7:]
-    waiting = 0
+    time, following, next_event, step_s, origin, regular, matrix = lanes[7:]
+    unsolved, excess, stop = memory[program.unsolved], memory[program.excess], memory[program.stop]
+    switched, settled = memory[program.switched], memory[program.settled]
+    frames, waiting, ended = outputs.frames.shape[1], 0, 0
     for lane in range(len(run)):
         if run[lane] >= 0:
             run[lane] = waiting
             waiting += 1
-    ended = 0
 
     while not halt[0]:
-        if rules.pause and 0 < ended > len(runs.point) - waiting:
+        if rules.pause and ended > len(runs.point) - waiting:
             return
         busy, ended = False, 0
-        for lane in range(memory.shape[1]):
+        for lane in range(len(run)):
             if run[lane] < 0 and waiting < len(runs.point):
                 k = run[lane] = waiting
                 waiting += 1
                 _begin(memory, lane, starts[runs.point[k]], watch.starts[runs.point[k]])
-                memory[program.settled, lane] = runs.tolerance[k]
+                memory[program.tolerance, lane], regular[lane] = runs.tolerance[k], runs.step_s[k]
                 _keep_frame(memory, lane, rules.rows, outputs.frames, k, 0)
-                outputs.times_s[k, 0] = time[lane] = next_event[lane] = 0.0
+                outputs.times_s[k, 0] = time[lane] = origin[lane] = next_event[lane] = 0.0
                 stage[lane], steps[lane], frame[lane] = stages.first[runs.timeline[k]], 0, 1
                 cleared[lane], on_step[lane], stopped[lane] = False, True, False
             k, now = run[lane], time[lane]
-            memory[program.unsolved, lane] = step_s[lane] = 0.0
+            unsolved[lane] = switched[lane] = 0.0
             if k < 0:
                 continue
             busy, clear_s = True, runs.clear_s[k]
-            switched = now >= next_event[lane] - INSTANT_S
-            if switched:
-                last = stages.first[runs.timeline[k] + 1] - 1
+            if now >= next_event[lane] - INSTANT_S:
+                last, switched[lane] = stages.first[runs.timeline[k] + 1] - 1, 1.0
                 stage[lane], next_event[lane] = _stage_at(stages, stage[lane], last, now, clear_s)
                 _switch(program, memory, lane, stages, stage[lane], matrices[runs.point[k]], matrix)
-                memory[program.may_settle, lane] = runs.may_settle[k] and stage[lane] == last
                 if not cleared[lane] and now >= clear_s - INSTANT_S:
-                    cleared[lane], on_step[lane], steps[lane] = True, True, 0
-            regular = (clear_s if cleared[lane] else 0.0) + (steps[lane] + 1) * runs.step_s[k]
+                    cleared[lane], on_step[lane], steps[lane], origin[lane] = True, True, 0, clear_s
+            due_s = origin[lane] + (steps[lane] + 1) * regular[lane]
             ends = min(next_event[lane], rules.horizon_s)
-            following[lane] = regular if regular < ends - INSTANT_S else ends
+            following[lane] = due_s if due_s < ends - INSTANT_S else ends
             memory[program.step, lane] = step_s[lane] = following[lane] - now
-            memory[program.time, lane], memory[program.switched, lane] = now, switched
+            memory[program.time, lane] = now
             memory[program.since_clearing, lane] = now - clear_s + INSTANT_S * cleared[lane]
         if not busy:
             return
@@ -275,16 +282,15 @@ def integrate(
             call(program.observe, memory)
         call(watch.kernel, memory)
 
-        for lane in range(memory.shape[1]):
+        for lane in range(len(run)):
             k, now = run[lane], time[lane]
             if k < 0:
                 continue
-            at_horizon = now >= rules.horizon_s
-            if frame[lane] < outputs.frames.shape[1]:
+            at_horizon, calm = now >= rules.horizon_s, settled[lane] and next_event[lane] == np.inf
+            if frame[lane] < frames:
                 due = on_step[lane] and steps[lane] % rules.stride == 0
                 if rules.whole_run:
-                    special = memory[program.switched, lane] + memory[program.stop, lane] > 0
-                    due = now > 0 and (due or special or at_horizon)
+                    due = now > 0 and (due or switched[lane] + stop[lane] > 0 or at_horizon)
                 if due and (cleared[lane] or rules.whole_run):
                     outputs.times_s[k, frame[lane]] = now
                     _keep_frame(memory, lane, rules.rows, outputs.frames, k, frame[lane])
@@ -293,27 +299,27 @@ def integrate(
                 for n in range(len(watch.series_rows)):
                     outputs.series[k, n, outputs.steps[k]] = memory[watch.series_rows[n], lane]
                 outputs.steps[k] += 1
-                stopped[lane] = at_horizon or memory[program.stop, lane] > 0
-                if stopped[lane]:
+                if at_horizon or stop[lane] > 0 or (calm and not runs.settled_step_s[k]):
+                    stopped[lane] = True
                     for n in range(len(watch.final_rows)):
                         outputs.finals[k, n] = memory[watch.final_rows[n], lane]
 
-            filling = not rules.whole_run and frame[lane] < outputs.frames.shape[1]
-            memory[program.collapsing, lane] = memory[program.unsolved, lane]
-            if memory[program.unsolved, lane] and not rules.through_collapse:
-                outputs.ending[k] = UNSOLVED
-            elif memory[program.excess, lane] != 0:
-                outputs.ending[k] = FAILED_NUMERICALLY
-            elif at_horizon or (stopped[lane] and not filling):
-                outputs.ending[k] = ENDED
-            if outputs.ending[k] != UNFINISHED:
+            memory[program.collapsing, lane], ending = unsolved[lane], UNFINISHED
+            if unsolved[lane] and not rules.through_collapse:
+                ending = UNSOLVED
+            elif excess[lane] != 0:
+                ending = FAILED_NUMERICALLY
+            elif at_horizon or (stopped[lane] and (rules.whole_run or frame[lane] == frames)):
+                ending = ENDED
+            if ending != UNFINISHED:
+                outputs.ending[k], ended = ending, ended + 1
                 run[lane], step_s[lane], memory[program.collapsing, lane] = -1, 0.0, 1.0
-                ended += 1
                 continue
-            began = runs.clear_s[k] if cleared[lane] else 0.0
-            time[lane] = following[lane]
-            on_step[lane] = time[lane] > began + (steps[lane] + 1) * runs.step_s[k] - INSTANT_S
+            now = time[lane] = following[lane]
+            on_step[lane] = now > origin[lane] + (steps[lane] + 1) * regular[lane] - INSTANT_S
             steps[lane] += on_step[lane]
+            if calm and runs.settled_step_s[k] > regular[lane]:
+                origin[lane], steps[lane], regular[lane] = now, 0, runs.settled_step_s[k]
 
         _advance(program, memory, step_s)
 

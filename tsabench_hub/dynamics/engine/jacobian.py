@@ -18,7 +18,7 @@ from tsabench_hub.support.errors import TsabenchError
 
 FRAME_RATE_HZ = 60
 _NUDGE = 1e-7  # Real stabilisers amplify it ten thousand times, and must not reach their limits.
-_SETTLED = 1e-26  # Differences need the network solved far more closely than a step does.
+_TOLERANCE = 1e-26  # Differences need the network solved far more closely than a step does.
 # Runge-Kutta is stable up to 2.78. The rest is room for faults, which speed up the dampers.
 _SAFE_STEP_TIMES_RATE = 1.0
 _MOST_STEPS_A_FRAME = 200
@@ -84,7 +84,7 @@ class Equations:
     def _memory(self) -> Floats:
         memory = allocate(len(self._values))
         memory[:] = self._values[:, None]
-        memory[self._system.program.settled] = _SETTLED
+        memory[self._system.program.tolerance] = _TOLERANCE
         return memory
 
 
@@ -137,6 +137,7 @@ def _read_devices(
     for first in range(0, len(cases), LANES):
         lanes = min(LANES, len(cases) - first)
         _load(memory, rows, cases[first:])
+        call(program.inject, memory)
         call(program.solve, memory)
         for n in range(len(rates), len(rows), 2):
             for lane in range(lanes):

@@ -1,6 +1,6 @@
 """The pieces of one time step, written for one bus, unit or state and traced for each."""
 
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -15,6 +15,7 @@ from tsabench_hub.support.errors import located
 _LONGEST_UNROLLED = 150
 _LEAST_RELAXATION, _MOST_RELAXATION = 0.02, 2.0
 _ABSURD_VOLTAGE_PU = 4.0
+_NEGLIGIBLE = 2.0**-60
 
 
 class Kernels:
@@ -29,34 +30,40 @@ class Kernels:
         terminals = _buses(injections + derivatives, "v_re") | _buses(injections, "i_re")
         terminals |= {site.bus for site in sites}
         self.pattern = Pattern(grid, terminals)
-        self.iterated = bool(_buses(injections, "v_re"))
+        guessed = sorted(_buses(injections, "v_re"))
+        self.iterated = bool(guessed)
         self._symmetric = not grid.branches.tap.imag.any()
         core, later = self.pattern.core, self.pattern.later
-        in_core, iterated = set(core), core if self.iterated else []
-        rest = [k for k in later if k not in in_core]
+        in_core = set(core)
+        rest = _spread_out([(k, j) for k in reversed(later) if k not in in_core for j in later[k]])
+        # Currents that follow a voltage are injected in each iteration, and the others once.
+        following = [_renamed(t, "v", "guess") for t in injections if _buses([t], "v_re")]
+        fixed = [t for t in injections if _buses([t], "i_re") and not _buses([t], "guess_re")]
+        once = "fixed" if guessed else "i"
         self.traces = {
-            "solve": [
-                *each(iterated, _remember_voltage),
-                *each(core, _clear, "i"),
-                *_alike_together(injections),
-                *self._solve_core(),
+            "inject": [
+                *each(guessed, _copy, "v", "guess"),
+                *each(core, _clear, once),
+                *_alike_together([_renamed(trace, "i", once) for trace in fixed]),
             ],
-            "compare": [
-                *each(iterated, _keep_settled_voltage),
+            "solve": [
+                *each(core if guessed else [], _copy, once, "i"),
+                *_alike_together(following),
+                *self._solve_core(),
                 assign({"change": 0.0}),
-                *each(iterated, _add_change),
+                *each(guessed, _add_change),
             ],
             "relax": [
                 assign({"overlap_re": 0.0, "overlap_im": 0.0, "progress": 1e-30}),
-                *each(iterated, _compare_residuals),
+                *each(guessed, _compare_residuals),
                 *each(["relaxation"], _choose_relaxation),
-                *each(iterated, _relax_voltage),
+                *each(guessed, _relax_guess),
             ],
             "derive": _alike_together(derivatives),
             "guard": [assign({"excess": 0.0}), *each(sorted(terminals), _guard_voltage)],
             "observe": [
-                *each(rest, _clear, "v"),
-                *each([(k, j) for k in rest[::-1] for j in later[k]], self._subtract, "v"),
+                *each([k for k in later if k not in in_core], _clear, "v"),
+                *each(rest, self._subtract, "v"),
             ],
             "first_stage": each(self.states, _first_stage),
             "later_stage": _alike_together(each(sites, self._later_stage)),
@@ -78,10 +85,12 @@ class Kernels:
     def _solve_core(self) -> list[Trace]:
         """Forward and back substitution. A small core is unrolled, to stay in registers."""
         core, later = self.pattern.core, self.pattern.later
+        forward = _spread_out([(j, k) for k in core for j in later[k]])
+        back = _spread_out([(k, j) for k in core[::-1] for j in later[k][::-1]])
         steps: list[tuple[Any, ...]] = [
-            *((self._subtract, (j, k), "i") for k in core for j in later[k]),
+            *((self._subtract, entry, "i") for entry in forward),
             *((self._divide, k) for k in core),
-            *((self._subtract, (k, j), "v") for k in core[::-1] for j in later[k]),
+            *((self._subtract, entry, "v") for entry in back),
         ]
         if len(steps) > _LONGEST_UNROLLED:
             return [trace for body, item, *rest in steps for trace in each([item], body, *rest)]
@@ -128,8 +137,28 @@ def _alike_together(traces: list[Trace]) -> list[Trace]:
     return [trace for group in groups.values() for trace in group]
 
 
+def _spread_out(entries: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """A substitution's (target, source) entries, ordered so that few wait for the one before."""
+    ready: dict[int, int] = defaultdict(int)
+    turns = []
+    for target, source in entries:
+        ready[target] = 1 + max(ready[target], ready[source])
+        turns.append(ready[target])
+    return [entries[k] for k in np.argsort(turns, kind="stable")]
+
+
+def _renamed(trace: Trace, old: str, new: str) -> Trace:
+    """The trace, changed to use another vector over the buses."""
+    names = {f"{old}_{part}": f"{new}_{part}" for part in ("re", "im")}
+    trace.rows = {
+        (names.get(row[0], row[0]), *row[1:]) if isinstance(row, tuple) else row: slot
+        for row, slot in trace.rows.items()
+    }
+    return trace
+
+
 def _buses(traces: list[Trace], kind: str) -> set[int]:
-    """Those whose voltage (`v_re`) or current (`i_re`) the traces use."""
+    """Those whose row of that kind, such as `v_re`, the traces use."""
     rows = (row for trace in traces for row in trace.rows if isinstance(row, tuple))
     return {row[1] for row in rows if row[0] == kind}
 
@@ -148,26 +177,22 @@ def _clear(memory: Trace, bus: int, vector: str) -> None:
     memory[f"{vector}_re", bus] = memory[f"{vector}_im", bus] = 0.0
 
 
-def _remember_voltage(memory: Trace, bus: int) -> None:
-    for part in ("v_re", "v_im"):
-        memory["former", (part, bus)] = memory[part, bus]
+def _copy(memory: Trace, bus: int, source: str, target: str) -> None:
+    for part in ("re", "im"):
+        memory[f"{target}_{part}", bus] = memory[f"{source}_{part}", bus]
 
 
-def _keep_settled_voltage(memory: Trace, bus: int) -> None:
-    """Hold a lane that has converged, so that its result does not depend on slower lanes."""
-    settled = memory["change"] < memory["settled"]
-    for part in ("v_re", "v_im"):
-        memory[part, bus] = np.where(settled, memory["former", (part, bus)], memory[part, bus])
+def _residual(memory: Trace, bus: int) -> list[Value]:
+    return [memory[f"v_{part}", bus] - memory[f"guess_{part}", bus] for part in ("re", "im")]
 
 
 def _add_change(memory: Trace, bus: int) -> None:
-    x, y = (memory[part, bus] - memory["former", (part, bus)] for part in ("v_re", "v_im"))
+    x, y = _residual(memory, bus)
     memory["change"] = memory["change"] + (x * x + y * y)
 
 
 def _compare_residuals(memory: Trace, bus: int) -> None:
-    rows = [(part, bus) for part in ("v_re", "v_im")]
-    now = [memory[row] - memory["former", row] for row in rows]
+    rows, now = [(part, bus) for part in ("guess_re", "guess_im")], _residual(memory, bus)
     a, b = (memory["residual", row] for row in rows)
     x, y = now[0] - a, now[1] - b
     memory["overlap_re"] = memory["overlap_re"] + (x * a + y * b)
@@ -188,12 +213,14 @@ def _choose_relaxation(memory: Trace, real: str) -> None:
     memory[real], memory["relaxation_im"] = np.where(usable, a, 1.0), np.where(usable, b, 0.0)
 
 
-def _relax_voltage(memory: Trace, bus: int) -> None:
-    rows, settled = [(part, bus) for part in ("v_re", "v_im")], memory["change"] < memory["settled"]
+def _relax_guess(memory: Trace, bus: int) -> None:
+    """A lane that has converged keeps its guess, so that slower lanes do not change its result."""
+    rows = [(part, bus) for part in ("guess_re", "guess_im")]
+    solved = memory["change"] < memory["tolerance"]
     a, b = memory["relaxation"], memory["relaxation_im"]
     x, y = (memory["residual", row] for row in rows)
     for row, move in zip(rows, (a * x - b * y, a * y + b * x), strict=True):
-        memory[row] = np.where(settled, memory[row], memory["former", row] + move)
+        memory[row] = np.where(solved, memory[row], memory[row] + move)
 
 
 def _guard_voltage(memory: Trace, bus: int) -> None:
@@ -203,5 +230,6 @@ def _guard_voltage(memory: Trace, bus: int) -> None:
 
 
 def _first_stage(memory: Trace, state: Hashable) -> None:
-    memory["former", state] = memory[state]
+    # A state that decays to zero must not pass through subnormal numbers, which are slow.
+    memory["former", state] = (memory[state] + _NEGLIGIBLE) - _NEGLIGIBLE
     memory[state] = memory[state] + memory["reach"] * memory["rate", state]

@@ -21,10 +21,10 @@ from tsabench_hub.support.errors import TsabenchError
 from tsabench_hub.support.markup import printable
 from tsabench_hub.support.progress import say
 
-MOST_GENERATORS, MOST_STATES = 2000, 12_000  # The Jacobian is dense.
+MOST_GENERATORS, MOST_STATES = 4000, 40_000
 _STEERING_ROWS = (
-    "reach weight change settled relaxation unsolved collapsing excess "
-    "time step since_clearing switched stop may_settle"
+    "reach weight change tolerance relaxation unsolved collapsing excess "
+    "time step since_clearing switched stop settled"
 ).split()
 _INFINITE_INERTIA = 1e15
 

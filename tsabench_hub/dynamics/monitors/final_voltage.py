@@ -21,9 +21,10 @@ class FinalVoltage(Monitor):
         return [assign({"lowest": np.inf}), *each(range(len(system.grid.buses.number)), _include)]
 
     def read(self, system: System, seen: Readings) -> dict[str, Array]:
-        last_second = seen.steps[:, None] - 1 - np.arange(round(1 / seen.step_s) + 1)
-        squares = np.take_along_axis(seen.series["lowest"], last_second.clip(0), axis=1)
-        return {"final_min_voltage_pu": np.sqrt(squares.min(axis=1))}
+        last = (seen.steps[:, None] - 1 - np.arange(round(1 / seen.step_s) + 1)).clip(0)
+        squares, time_s = (np.take_along_axis(seen.series[k], last, 1) for k in ("lowest", "time"))
+        recent = time_s >= time_s[:, :1] - 1 - seen.step_s / 2
+        return {"final_min_voltage_pu": np.sqrt(squares.min(1, where=recent, initial=np.inf))}
 
 
 def _include(memory: Trace, bus: int) -> None:

@@ -25,7 +25,7 @@ _STILL_PU, _STILL_RAD = 1e-6, 1e-3
 
 @dataclass(frozen=True)
 class Settling(Monitor):
-    """Stops a run that `may_settle`, once its swings are small and shrinking.
+    """Tells the time loop when a run has `settled`: its swings are small and shrinking.
 
     Angles and speeds count from the centre of inertia. It gives `excursion_deg`, the furthest that
     an angle moved from its start; `settled`; and `relapsed`, for a run that went on after settling
@@ -103,7 +103,7 @@ def _judge(memory: Trace, block: str) -> None:
     shrinking = fast | small & (speed <= _SLOW_DECAY * earlier_speed + _STILL_PU)
     settles = due & (memory["blocks"] >= _BLOCKS) & shrinking
     settles = settles & (spread <= earlier_spread + _STILL_RAD)
-    memory["stop"] = np.where(settles & (memory["may_settle"] > 0.5), 1.0, memory["stop"])
+    memory["settled"] = np.where(settles, 1.0, 0.0)
     memory["excursion"] = np.maximum(memory["excursion"], memory["furthest"])
     mark = memory["settled speed"]
     memory["relapsed"] = np.where((mark > 0) & (speed > mark), 1.0, memory["relapsed"])
