@@ -153,14 +153,14 @@ def test_no_output_replaces_an_input_or_a_picture_that_was_not_named(tmp_path, c
 def test_an_interrupt_stops_long_runs_at_once():
     program = """
 import signal, threading, tsabench_hub as tsa
-from tsabench_hub.dynamics.engine import batch
-integrate, steps = batch.integrate, []
+from tsabench_hub.dynamics.engine import worker
+integrate, steps = worker.integrate, []
 def interrupted(*arguments):
     signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
     integrate(*arguments)
     steps.append(arguments[-2].steps.sum())
-tsa.simulate("ieee39", horizon_s=0.1)
-batch.integrate = interrupted
+tsa.simulate("ieee39", contingencies=[{"trip": "16-17"}] * 99, horizon_s=0.1)
+worker.integrate = interrupted
 try:
     tsa.simulate("ieee39", contingencies=[{"trip": "16-17"}] * 4096, horizon_s=600, workers=1)
 except KeyboardInterrupt:

@@ -7,7 +7,7 @@ import torch
 from matplotlib.path import Path as Polygon
 from support import ROOT, cli_error, cli_json
 
-from tsabench_hub.dynamics.analysis import cct_search
+from benchmarks import full_scan
 from tsabench_hub.learning.networks import mlp
 from tsabench_hub.studies import guided
 from tsabench_hub.studies.catalogue import STUDIES
@@ -91,14 +91,19 @@ def test_equal_methods_are_seldom_told_apart():
     assert np.mean([clearly_above(a + 2, b) for a, b in draws]) > 0.95
 
 
-def test_the_reported_cost_is_the_number_of_runs_made(monkeypatch):
-    counted, run_batch = [], cct_search.run_batch
+def test_the_reported_cost_is_the_number_of_runs_in_a_full_scan(monkeypatch):
+    counted, run_batch = [], full_scan.run_batch
 
     def counting(events, *more, **options):
         counted.append(len(events))
         return run_batch(events, *more, **options)
 
-    monkeypatch.setattr(cct_search, "run_batch", counting)
-    monkeypatch.setattr(cct_search, "LANES", 1)  # Idle lanes look ahead, which costs no time.
+    def search(cases, physics):
+        cases, same = cases.distinct()
+        cct_s = full_scan.full_scan_s(cases, physics)[same]
+        return cct_s, np.select([cct_s == 0, cct_s == 1], ["zero", "above_cap"], "ok")
+
+    monkeypatch.setattr(full_scan, "run_batch", counting)
+    monkeypatch.setattr("tsabench_hub.generate.sampling.scenarios.search_cct", search)
     rows = guided._guided_rows(Lab(QUICK, None, 1), 16)
     assert guided._runs(rows, 2) == sum(counted) + 16

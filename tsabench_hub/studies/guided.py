@@ -31,7 +31,7 @@ def _guided_rows(lab: Lab, count: int) -> Rows:
 
 
 def _runs(rows: Rows, sharing: int) -> int:
-    """The simulations behind rows with CCTs: each row's own, and each contingency's search."""
+    """The simulations behind rows with CCTs: each row's own, and a full scan for each CCT."""
     scan = np.ceil(rows["cct_s"] / _CYCLE_S - 1e-9) + 1
     halvings = math.ceil(math.log2(_CYCLE_S / RESOLUTION_S)) * (rows["cct_status"] == "ok")
     return int(len(scan) + (scan + halvings)[::sharing].sum())

@@ -1,6 +1,8 @@
 """Which of the simulator's shortcuts are safe on a grid, by trying each on a few faults."""
 
 import functools
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ from tsabench_hub.dynamics.engine.jacobian import fastest_rate_per_s
 from tsabench_hub.dynamics.engine.lanes import DOUBLE, LANES, SINGLE, Layout
 from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.dynamics.events.fault import Clear, Fault
+from tsabench_hub.dynamics.monitors.monitor import Monitor
 from tsabench_hub.dynamics.monitors.settling import Settling
 
 _PROBE_CLEARINGS_S = (0.05, 0.1, 0.15, 0.3)
@@ -23,6 +26,7 @@ _LONGEST_SINGLE_HORIZON_S = 30.0
 _STEP_FACTORS = (3.0, 2.5, 2.0, 1.5)
 _LARGEST_STEP_TIMES_RATE = 2.4  # Runge-Kutta is stable up to 2.78.
 _LONGEST_STEP_S = 1 / 24
+_MOST_RUNS_WITHOUT_SHORTCUTS = 4 * LANES
 
 
 class Shortcuts(NamedTuple):
@@ -59,6 +63,17 @@ def safe_shortcuts(system: System, physics: Physics) -> Shortcuts:
     whole = _probes(system, step_s, layout, _SETTLING_HORIZON_S)
     misleading = whole.measures["relapsed"] | whole.measures["settled"] & (whole.status != STABLE)
     return Shortcuts(layout, step_s, settling=not misleading.any())
+
+
+def run_quickly(
+    cases: Cases, physics: Physics, monitors: Iterable[Monitor] = (), workers: int = 1
+) -> Results:
+    """Take each run to its horizon, with the grid's shortcuts if they repay their check."""
+    if len(cases) <= _MOST_RUNS_WITHOUT_SHORTCUTS:
+        return run_batch(cases, physics, None, monitors, workers)
+    shortcuts = safe_shortcuts(cases.system, physics)
+    physics = replace(physics, settled_step_s=shortcuts.settled_step_s)
+    return run_batch(cases, physics, None, monitors, workers, shortcuts.layout)
 
 
 @functools.lru_cache(maxsize=32)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any, Unpack, cast, overload
 
 import numpy as np
@@ -11,7 +10,7 @@ from tsabench_hub.dynamics.analysis.criteria import USUAL_CRITERIA, Criteria
 from tsabench_hub.dynamics.analysis.loading import load_grid
 from tsabench_hub.dynamics.analysis.records import RESULT_COLUMNS, Run, Status
 from tsabench_hub.dynamics.analysis.request import Request, given_contingencies, make_request
-from tsabench_hub.dynamics.analysis.shortcuts import safe_shortcuts
+from tsabench_hub.dynamics.analysis.shortcuts import run_quickly
 from tsabench_hub.dynamics.analysis.trajectory import trajectory_of, whole_recording
 from tsabench_hub.dynamics.engine.batch import (
     HORIZON_S,
@@ -86,9 +85,7 @@ def simulate(
 
 def run_all(request: Request, criteria: Criteria, workers: int) -> list[Run]:
     """Each contingency's run, without its trajectory."""
-    shortcuts = safe_shortcuts(request.cases.system, request.physics)
-    physics = replace(request.physics, settled_step_s=shortcuts.settled_step_s)
-    results = run_batch(request.cases, physics, None, criteria.monitors, workers, shortcuts.layout)
+    results = run_quickly(request.cases, request.physics, criteria.monitors, workers)
     return _runs(request, results, criteria)
 
 
