@@ -14,7 +14,7 @@ class WTARA1(Model):
     pitch0: float = parameter("deg", "Starting pitch angle")
 
     role = Role.AERODYNAMICS
-    needs = ("turbine_power",)
+    accepts = ("turbine_power",)
     drives = ("turbine_power",)
     offers = ("pitch",)
     checked_against = "its transfer function"
