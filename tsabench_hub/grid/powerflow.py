@@ -46,7 +46,9 @@ def solve_power_flow(grid: Grid) -> PowerFlow:
     """
     from tsabench_hub.grid.flow import lu, newton, solver  # Reading a grid needs no Numba.
 
-    outcome, state = solver.run_newton(grid)
+    outcome, state = solver.run_newton(grid, from_stored_limits=True)
+    if outcome != lu.DONE:
+        outcome, state = solver.run_newton(grid, from_stored_limits=False)
     if outcome == newton.UNSETTLED:
         raise NoPowerFlowError(f"{grid.name}: the power flow's reactive limits do not settle.")
     if outcome != lu.DONE:

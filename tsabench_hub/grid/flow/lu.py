@@ -4,7 +4,7 @@ The network's own elimination has a fixed order of pivots. A power flow's Jacobi
 diagonal is zero where a bus is regulated from afar, and changes as plants reach their limits.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
@@ -12,6 +12,8 @@ from numba.extending import register_jitable
 from tsabench_hub.support.arrays import Floats, Ints
 
 DONE, SINGULAR, FULL = 0, 1, 2
+INDEX: Any = np.uint32
+"""Compiled code need not check an index of this type for a minus sign."""
 _DIAGONAL_PREFERRED_TO = 0.01
 jitable = register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)
 """Leaves a function as Python, and compiles it into any compiled function that calls it."""
@@ -27,25 +29,26 @@ class Factors(NamedTuple):
     lower: Ints
     """Where those of L begin."""
     pivot_row: Ints
+    stack: Ints
+    reach: Ints
     step_of_row: Ints
     visited: Ints
-    stack: Ints
     resume: Ints
-    reach: Ints
     pivot: Floats
     column: Floats
 
 
 def room_for(size: int, entries: int) -> Factors:
     """For a matrix of `size` rows, whose factors have at most `entries`."""
-    row, value = np.empty(entries, int), np.empty(entries)
-    return Factors._make([row, value, *np.zeros((8, size + 1), int), *np.zeros((2, size))])
+    row, value = np.empty(entries, INDEX), np.empty(entries)
+    places, marks = np.zeros((5, size + 1), INDEX), np.zeros((3, size), int)
+    return Factors._make([row, value, *places, *marks, *np.zeros((2, size))])
 
 
 @jitable
 def factorise(starts: Ints, rows: Ints, values: Floats, diagonal: Ints, factors: Factors) -> int:
     """Factorise a matrix that is stored by columns. `diagonal` has each one's preferred pivot."""
-    row, value, upper, lower, pivot_row, step_of, visited, stack, resume, reach, pivot, x = factors
+    row, value, upper, lower, pivot_row, stack, reach, step_of, visited, resume, pivot, x = factors
     size, used = len(diagonal), 0
     for k in range(size):
         step_of[k] = visited[k] = -1

@@ -16,12 +16,14 @@ from tsabench_hub.support.arrays import Complexes, Floats, Ints
 DIVERGED, UNSETTLED = 3, 4
 _TOLERANCE_PU, _LIMIT_TOLERANCE_PU, _AT_LIMIT_WITHIN_PU = 1e-9, 1e-7, 1e-4
 _MOST_JACOBIANS, _MOST_LIMIT_ROUNDS = 20, 30
-_REUSED_BELOW_PU, _REUSED_WHILE_FALLING_TO = 0.02, 0.03
+_REUSED_BELOW_PU, _REUSED_WHILE_FALLING_TO = 0.3, 0.05
 
 
 class Problem(NamedTuple):
     """A grid's arrays. Those from `bus` on are its `Generators`."""
 
+    from_stored_limits: bool
+    """Whether a plant that is stored at a limit, and short of its set-point, starts there."""
     swing: int
     branch_admittance: Complexes
     shunt: Complexes
@@ -114,7 +116,7 @@ def find_solution(
 
 @jitable
 def _gather_plants(problem: Problem, state: State) -> None:
-    """A plant's first unit that can regulate gives its target. A stored limit holds at first."""
+    """A plant's first unit that can regulate gives its target and its set-point."""
     for unit in range(len(problem.bus)):
         k = problem.bus[unit]
         able = problem.q_max[unit] > problem.q_min[unit] or k == problem.swing
@@ -131,7 +133,7 @@ def _gather_plants(problem: Problem, state: State) -> None:
         elif state.q_max[k] != state.q[k]:
             state.at_limit[k] = 1
     for k in range(len(state.share)):
-        if state.share[k] > 0 and k != problem.swing:
+        if problem.from_stored_limits and state.share[k] > 0 and k != problem.swing:
             short = state.setpoint[state.target[k]] - state.magnitude[state.target[k]]
             room = state.q_max[k] - state.q[k] if short > 0 else state.q[k] - state.q_min[k]
             if short != 0 and room <= _AT_LIMIT_WITHIN_PU:

@@ -16,10 +16,11 @@ _compiled = compiled_inner(newton.find_solution)
 _solved_buses = 0
 
 
-def run_newton(grid: Grid) -> tuple[int, newton.State]:
+def run_newton(grid: Grid, from_stored_limits: bool) -> tuple[int, newton.State]:
     """The outcome, and the last state."""
     buses, units, sparsity = grid.buses, grid.generators, sparsity_of(grid)
     problem = newton.Problem(
+        from_stored_limits,
         int(grid.swing_bus),
         grid.branches.admittance_pu.ravel(),
         buses.shunt_pu,
@@ -43,8 +44,8 @@ def run_newton(grid: Grid) -> tuple[int, newton.State]:
             g=np.zeros(entries),
             b=np.zeros(entries),
             mismatch=np.empty(2 * size),
-            starts=np.zeros(2 * size + 1, int),
-            rows=np.empty(4 * entries + size, int),
+            starts=np.zeros(2 * size + 1, lu.INDEX),
+            rows=np.empty(4 * entries + size, lu.INDEX),
             values=np.empty(4 * entries + size),
             diagonal=np.empty(2 * size, int),
         )

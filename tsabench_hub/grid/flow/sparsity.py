@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csc_array
 from scipy.sparse.linalg import splu
 
+from tsabench_hub.grid.flow.lu import INDEX
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.arrays import Ints
 
@@ -39,4 +40,5 @@ def _analyse(size: int, from_bus: bytes, to_bus: bytes) -> Sparsity:
     starts, rows = np.searchsorted(places, np.arange(size + 1) * size), places % size
     dominant = csc_array((np.bincount(entry, np.where(row == column, 1.0, -1.0)), rows, starts))
     factors = splu(dominant, permc_spec="MMD_AT_PLUS_A", options={"SymmetricMode": True})
-    return Sparsity(starts, rows, entry, np.argsort(factors.perm_c), factors.L.nnz + factors.U.nnz)
+    arrays = (each.astype(INDEX) for each in (starts, rows, entry, np.argsort(factors.perm_c)))
+    return Sparsity._make([*arrays, factors.L.nnz + factors.U.nnz])

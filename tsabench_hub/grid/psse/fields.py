@@ -37,7 +37,7 @@ class Fields(NamedTuple):
 def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     """A file's lines, without the column headings that PSS/E marks with `@!`."""
     text = read_text(path, _LIMIT_MB).rstrip("\x1a\r\n")
-    for number, line in enumerate(re.split(r"\r*\n|\r", text), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if not line.lstrip().startswith("@!"):
             yield number, line
 

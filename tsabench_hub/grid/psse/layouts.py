@@ -89,5 +89,6 @@ def layouts(version: int) -> dict[str, list[str]]:
 
 def may_end_before(section: str, version: int) -> bool:
     """Whether whole files of this version are written without the section."""
-    later = ("owner", "FACTS device") if version < 29 else ("GNE device", "induction machine")
+    old = "inter-area transfer", "owner", "FACTS device"
+    later = old if version < 29 else ("GNE device", "induction machine")
     return section in later

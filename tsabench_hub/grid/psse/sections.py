@@ -16,7 +16,7 @@ from tsabench_hub.support.errors import TsabenchError
 
 _LABELS = ("zone", "inter-area transfer", "owner")
 _MOST_NUMBERS_IN_A_LABEL = 4
-_MOST_PARTS = 1000
+_MOST_PARTS, _MOST_POINTS = 1000, 200
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([DE][-+]?\d+)?", re.IGNORECASE)
 _BUS_NUMBER = re.compile(r"-?[1-9]\d*")
 _WRITER = re.compile(r"PSS\S{0,5}?E\D{0,9}(\d\d)\b", re.IGNORECASE)
@@ -201,6 +201,8 @@ def _points(
             if not point.pair("F", "IMAG"):
                 return tuple(points)
             points.append(point)
+            if len(points) > _MOST_POINTS:
+                raise table.error(f"an impedance correction table has over {_MOST_POINTS} points.")
         if version < 34 or len(values) < 6 * width or len(lines.peek()) < 2:
             return tuple(points)
         values = lines.take()[1]

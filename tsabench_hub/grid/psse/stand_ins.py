@@ -14,6 +14,7 @@ from tsabench_hub.grid.psse.dyr import DC_LINE, FACTS_DEVICE
 from tsabench_hub.grid.psse.records import ISOLATED_BUS, RawRecord
 from tsabench_hub.grid.psse.sections import RawFile
 from tsabench_hub.support.arrays import Bools, Complexes, Ints
+from tsabench_hub.support.markup import printable
 
 _SHOWN_WITHIN = 0.02
 
@@ -123,7 +124,7 @@ def _departures(
             kind.key,
             kind.title,
             tuple(
-                f"{device.text('NAME') if 'ID' not in device.fields else device.unit} "
+                f"{device.unit if 'ID' in device.fields else printable(device.text('NAME')[:40])} "
                 f"on line {device.line}"
                 for device in devices
             ),
