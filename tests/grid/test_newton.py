@@ -53,15 +53,17 @@ def test_outages_and_loadings_of_a_grid_share_one_analysis():
     assert sparsity_of(grid.without_branch(2).with_scaled_loads(np.ones(11))) is sparsity_of(grid)
 
 
-def test_a_plant_that_was_stored_at_a_limit_takes_hold_if_it_can():
-    grid = load_grid("kundur")
-    units = grid.generators
-    limited = replace(
-        units, q_max_pu=units.q_pu, voltage_setpoint_pu=units.voltage_setpoint_pu + 1e-3
+@pytest.mark.parametrize("loading", [0.99, 0.9, 0.6])
+def test_plants_that_were_stored_at_a_limit_do_not_lead_to_a_low_solution(loading):
+    """Held at their limits, these plants also have a solution at lower voltages."""
+    grid = load_grid("kundur").with_scaled_loads(np.full(11, loading))
+    units, setpoint = grid.generators, grid.generators.voltage_setpoint_pu + 1e-3
+    units = replace(
+        units, p_pu=units.p_pu * loading, q_max_pu=units.q_pu, voltage_setpoint_pu=setpoint
     )
-    flow = solve_power_flow(replace(grid, generators=limited).with_scaled_loads(np.full(11, 0.95)))
-    assert flow.voltage_pu[3] == limited.voltage_setpoint_pu[3]
-    assert flow.generation_pu[3].imag < units.q_pu[3]
+    assert solve_power_flow(replace(grid, generators=units)).voltage_pu[:4] == pytest.approx(
+        setpoint
+    )
 
 
 def test_stored_voltages_far_from_any_solution_give_way_to_another_start(tmp_path):

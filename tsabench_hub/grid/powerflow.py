@@ -43,10 +43,17 @@ def solve_power_flow(grid: Grid) -> PowerFlow:
     A plant, which is the units of one bus, holds the voltage of its own bus or of a remote one.
     Plants that hold the same bus share any change from their stored reactive power by RMPCT. A
     plant at its reactive limit lets go, and takes hold again if it can. The swing has no limit.
+
+    Plants that are stored at a limit start there. If that finds no solution, or one beyond the
+    nose of a Q-V curve, all start by regulating.
     """
     from tsabench_hub.grid.flow import lu, newton, solver  # Reading a grid needs no Numba.
 
     outcome, state = solver.run_newton(grid, from_stored_limits=True)
+    if outcome == newton.BEYOND_THE_NOSE and (
+        np.abs(state.magnitude - grid.buses.voltage_pu).max() < _HELD_WITHIN_PU
+    ):
+        outcome = lu.DONE  # The case was stored so.
     if outcome != lu.DONE:
         outcome, state = solver.run_newton(grid, from_stored_limits=False)
     if outcome == newton.UNSETTLED:

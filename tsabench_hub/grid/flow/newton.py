@@ -13,7 +13,7 @@ from tsabench_hub.grid.flow.lu import DONE, Factors, factorise, jitable, substit
 from tsabench_hub.grid.flow.sparsity import Sparsity
 from tsabench_hub.support.arrays import Complexes, Floats, Ints
 
-DIVERGED, UNSETTLED = 3, 4
+DIVERGED, UNSETTLED, BEYOND_THE_NOSE = 3, 4, 5
 _TOLERANCE_PU, _LIMIT_TOLERANCE_PU, _AT_LIMIT_WITHIN_PU = 1e-9, 1e-7, 1e-4
 _MOST_JACOBIANS, _MOST_LIMIT_ROUNDS = 20, 30
 _REUSED_BELOW_PU, _REUSED_WHILE_FALLING_TO = 0.3, 0.05
@@ -110,6 +110,9 @@ def find_solution(
             if not _step(sparsity.order, state, equations.mismatch, factors.pivot_row):
                 return DIVERGED
         if not _move_limits(problem.swing, state):
+            doubtful = problem.from_stored_limits and jacobians > 0
+            if doubtful and _beyond_the_nose(sparsity.order, state, equations.mismatch, factors):
+                return BEYOND_THE_NOSE
             return DONE
     return UNSETTLED
 
@@ -235,6 +238,21 @@ def _step(order: Ints, state: State, change: Floats, place: Ints) -> bool:
         if not (0 < state.magnitude[k] < 10 and math.isfinite(state.angle[k])):
             return False
     return True
+
+
+@jitable
+def _beyond_the_nose(order: Ints, state: State, change: Floats, factors: Factors) -> bool:
+    """Whether more reactive power from the plants at their limits would lower one's voltage."""
+    for k in range(len(order)):
+        change[2 * k] = 0.0
+        change[2 * k + 1] = 1.0 if state.share[k] > 0 and state.at_limit[k] != 0 else 0.0
+    substitute(factors, change)
+    for step in range(len(order)):
+        k = order[step]
+        limited = state.share[k] > 0 and state.at_limit[k] != 0 and state.holder[k] < 0
+        if limited and change[factors.pivot_row[2 * step + 1]] < 0:
+            return True
+    return False
 
 
 @jitable
