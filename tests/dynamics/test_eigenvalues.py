@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from scipy.sparse import block_diag, eye_array
-from support import cli, public_grid
+from support import changed_grid, cli, public_grid
 
-from tsabench_hub import find_modes, load_grid
+from tsabench_hub import TsabenchError, find_modes, load_grid
 from tsabench_hub.dynamics.analysis import eigenvalues, modes
 from tsabench_hub.dynamics.analysis.eigenvalues import growing_eigenvalues, least_damped_eigenvalues
 from tsabench_hub.dynamics.analysis.equilibrium import without_common_turn
@@ -60,9 +60,10 @@ def assert_same(found, expected):
     [
         lambda: load_grid("smib"),
         lambda: load_grid("kundur", constant_power=1),
+        lambda: load_grid("kundur", motors=0.3),
         lambda: public_grid("saudi225"),
     ],
-    ids=["infinite bus", "loads", "shared buses"],
+    ids=["infinite bus", "loads", "motors", "shared buses"],
 )
 def test_the_sparse_jacobian_is_that_of_the_whole_evaluation(make):
     system = system_of(make())
@@ -152,6 +153,9 @@ def test_the_step_and_the_stored_damping_do_not_depend_on_the_method(as_if_large
     assert fastest_rate_per_s(searched) == pytest.approx(rate, 1e-4)
     assert modes.least_damping_ratio(searched) == pytest.approx(ratio)
     assert modes.growth_warning(searched) is None
+    first, second = modes.least_damped_modes(searched, 2)
+    assert first.damping_ratio == pytest.approx(ratio)
+    assert second.damping_ratio > first.damping_ratio
 
 
 def test_a_large_grid_lists_its_least_damped_modes_and_says_so(as_if_large, monkeypatch):
@@ -172,9 +176,10 @@ def test_a_large_grid_lists_its_least_damped_modes_and_says_so(as_if_large, monk
 @pytest.mark.parametrize(
     "choices",
     [
+        {"motors": 0.3},
         {"omit": ["IEEEST"], "stabiliser": "IEEEST 2 0 0 0 0 0 0 0 0 0 0 0 10 10 1 0.1 -0.1 0 0"},
     ],
-    ids=["bus frequency"],
+    ids=["motors", "bus frequency"],
 )
 def test_angles_that_follow_a_bus_turn_with_the_rotors(choices):
     grid = load_grid("kundur", **choices)
@@ -185,3 +190,9 @@ def test_angles_that_follow_a_bus_turn_with_the_rotors(choices):
     assert_same(after[after.imag > 0.1], before[before.imag > 0.1])
     assert np.abs(before).min() < 1e-5 < np.abs(after).min()
     assert find_modes(grid, trip="7-8-1")
+
+
+def test_a_mode_too_fast_to_integrate_is_refused_with_its_state(tmp_path):
+    grid = changed_grid(tmp_path, "kundur", dyr=[("'GENROU' 1  8 0.03", "'GENROU' 1  8 0.00001")])
+    with pytest.raises(TsabenchError, match=r"too fast to integrate.*'flux_kd' at generator 1:1"):
+        fastest_rate_per_s(System(grid))

@@ -11,6 +11,7 @@ from tsabench_hub.support.arrays import Array, Complexes, Floats
 _WORKING_RATE_HZ = 10
 _PRONY_ORDER = 6
 _LONGEST_PENCIL = 100
+_VALUES_A_FACTORISATION = 30_000
 _MOST_POLES = 14
 _WEAKEST_POLE = 1e-4
 _ABOVE_NOISE = 3.0
@@ -48,8 +49,10 @@ def pencil_poles(samples: Floats, most: int = _MOST_POLES) -> Array:
     """The discrete-time poles of channels [channel, time], real ones too."""
     width = min(samples.shape[1] // 2, _LONGEST_PENCIL) + 1
     triangle: Any = np.zeros((0, width))
-    for channel in samples:  # Channel by channel, so a long record's Hankel matrix is never whole.
-        triangle = np.linalg.qr(np.vstack([triangle, sliding_window_view(channel, width)]), "r")
+    windows = sliding_window_view(samples, width, axis=1)
+    together = max(1, _VALUES_A_FACTORISATION // windows[0].size)
+    for first in range(0, len(samples), together):  # A long record's Hankel matrix is never whole.
+        triangle = np.linalg.qr(np.vstack([triangle, *windows[first : first + together]]), "r")
     _, strength, basis = np.linalg.svd(triangle, full_matrices=False)
     floor = max(_WEAKEST_POLE * strength[0], _ABOVE_NOISE * np.median(strength))
     basis = basis[: min(int((strength > floor).sum()), most)].T

@@ -107,5 +107,4 @@ class Arnoldi:
 
     def vectors(self, coordinates: Complexes) -> Complexes:
         """[value, entry]: the Ritz vectors with those coordinates."""
-        basis = self._basis[: self._steps]
-        return (coordinates.real.T @ basis + 1j * (coordinates.imag.T @ basis)) * self._scales
+        return np.asarray(coordinates.T @ self._basis[: self._steps] * self._scales)

@@ -46,7 +46,7 @@ def equilibrium_jacobian(system: System, equations: Equations) -> Descriptor | N
         if np.abs(rates - drifts.T @ rates[pins]).max() < _TOLERANCE:
             return jacobian
         try:
-            step = jacobian.bordered(drifts, pins, slack=0).inverse(_SHIFT).solve(-rates)
+            step = jacobian.bordered(drifts, pins, slack=0).solve(-rates, _SHIFT)
         except np.linalg.LinAlgError:
             return None
         turn = np.abs(step[angles]).max(initial=_LONGEST_TURN_RAD)

@@ -64,19 +64,33 @@ class Descriptor:
 
     def dense(self) -> Floats:
         """J."""
-        if not self.is_small or self.size > 2 * _MOST_STATES_SOLVED_WHOLE:
+        if (whole := self._whole()) is None:
             return self.times(np.eye(self.states))
-        n, cells = self.states, self.rows * self.size + self.columns
-        whole = np.bincount(cells, self.values, self.size**2).reshape(self.size, self.size)
+        n = self.states
         return np.asarray(
             whole[:n, :n] - whole[:n, n:] @ np.linalg.solve(whole[n:, n:], whole[n:, :n])
         )
+
+    def solve(self, x: Floats, shift: float) -> Floats:
+        """(J - shift)⁻¹ x."""
+        if (whole := self._whole()) is None:
+            return self.inverse(shift).solve(x)
+        whole[np.diag_indices(self.states)] -= shift
+        padded = np.append(x, np.zeros(self.size - self.states))
+        return np.asarray(np.linalg.solve(whole, padded)[: self.states], float)
 
     def inverse(self, shift: complex) -> Inverse:
         """(J - shift)⁻¹."""
         matrix = self._matrix
         values = matrix.data - shift * self._is_shifted
         return Inverse(csc_array((values, matrix.indices, matrix.indptr), matrix.shape))
+
+    def _whole(self) -> Floats | None:
+        """All entries, if they are so few that a sparse matrix would take longer to set up."""
+        if self.size > _MOST_STATES_SOLVED_WHOLE:
+            return None
+        cells = np.bincount(self.rows * self.size + self.columns, self.values, self.size**2)
+        return np.asarray(cells.reshape(self.size, self.size), float)
 
     @functools.cached_property
     def _matrix(self) -> Any:

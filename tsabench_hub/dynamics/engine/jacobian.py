@@ -61,19 +61,19 @@ class Equations:
         point = np.concatenate([self._values[coupling.variable_rows[:count]], solved[count:]])
         point[:count][self.connected] = state
 
-        nudges = _NUDGE * (coupling.colours == np.arange(coupling.colours.max() + 1)[:, None])
-        cases = np.concatenate([point + nudges, point - nudges])
         identity = np.equal(*self._system.pattern.positions).astype(complex)
-        _read_devices(
-            self._system.program, self._memory(), identity, coupling.variable_rows, rates, cases
+        slopes = _device_slopes(
+            self._system.program,
+            self._memory(),
+            identity,
+            point,
+            coupling.variable_rows,
+            rates,
+            coupling.colours,
+            coupling.rows,
+            coupling.columns,
         )
-        slopes = (cases[: len(nudges)] - cases[len(nudges) :]) / (2 * _NUDGE)
-        values = np.concatenate(
-            [
-                slopes[coupling.colours[coupling.columns], coupling.rows],
-                -coupling.network(self._matrix),
-            ]
-        )
+        values = np.concatenate([slopes, -coupling.network(self._matrix)])
         rows = np.concatenate([coupling.rows, coupling.network_rows])
         columns = np.concatenate([coupling.columns, coupling.network_columns])
         used, position = (values != 0) & self._kept[rows] & self._kept[columns], self._kept.cumsum()
@@ -99,14 +99,6 @@ def _connect(program: Program, memory: Floats, matrix: Complexes) -> None:
 
 
 @compiled
-def _load(memory: Floats, rows: Ints, cases: Floats) -> None:
-    """Give each lane a case. Spare lanes repeat the last, so that they settle as soon."""
-    for n in range(len(rows)):
-        for lane in range(LANES):
-            memory[rows[n], lane] = cases[min(lane, len(cases) - 1), n]
-
-
-@compiled
 def _read(
     program: Program,
     memory: Floats,
@@ -118,7 +110,9 @@ def _read(
 ) -> None:
     _connect(program, memory, matrix)
     for first in range(0, len(states), LANES):
-        _load(memory, state_rows, states[first:])
+        for n in range(len(state_rows)):
+            for lane in range(LANES):  # Spare lanes repeat the last case, and so settle as soon.
+                memory[state_rows[n], lane] = states[min(first + lane, len(states) - 1), n]
         evaluate(program, memory)
         for n in range(len(rows)):
             for lane in range(min(LANES, len(states) - first)):
@@ -126,32 +120,51 @@ def _read(
 
 
 @compiled
-def _read_devices(
-    program: Program, memory: Floats, identity: Complexes, rows: Ints, rates: Ints, cases: Floats
-) -> None:
-    """Overwrite each case's variables with its equations' values, with the voltages held.
+def _nudge(memory: Floats, rows: Ints, point: Floats, colours: Ints, first: int) -> None:
+    """Each pair of lanes takes one colour, from `first` on, and moves it up and down."""
+    for n in range(len(rows)):
+        for lane in range(LANES):
+            sign = (colours[n] == first + lane // 2) * (1 - 2 * (lane % 2))
+            memory[rows[n], lane] = point[n] + sign * _NUDGE
+
+
+@compiled
+def _device_slopes(
+    program: Program,
+    memory: Floats,
+    identity: Complexes,
+    point: Floats,
+    variable_rows: Ints,
+    rate_rows: Ints,
+    colours: Ints,
+    equations: Ints,
+    variables: Ints,
+) -> Floats:
+    """The slope of each of `equations` by its one of `variables`, with the others held.
 
     With the identity as its matrix, the network's solve gives back the injected currents.
     """
     _connect(program, memory, identity)
-    for first in range(0, len(cases), LANES):
-        lanes = min(LANES, len(cases) - first)
-        _load(memory, rows, cases[first:])
+    count, slopes = len(rate_rows), np.zeros(len(equations))
+    values = np.zeros((len(point), LANES))
+    for first in range(0, colours.max() + 1, LANES // 2):
+        _nudge(memory, variable_rows, point, colours, first)
         call(program.inject, memory)
         call(program.solve, memory)
-        for n in range(len(rates), len(rows), 2):
-            for lane in range(lanes):
-                case, real, imaginary = first + lane, rows[n], rows[n + 1]
-                memory[real, lane], cases[case, n + 1], memory[imaginary, lane], cases[case, n] = (
-                    cases[case, n],
-                    memory[real, lane],
-                    cases[case, n + 1],
-                    memory[imaginary, lane],
-                )
+        for n in range(count, len(point), 2):
+            for lane in range(LANES):
+                values[n, lane] = memory[variable_rows[n + 1], lane]
+                values[n + 1, lane] = memory[variable_rows[n], lane]
+        _nudge(memory, variable_rows[count:], point[count:], colours[count:], first)
         call(program.derive, memory)
-        for n in range(len(rates)):
-            for lane in range(lanes):
-                cases[first + lane, n] = memory[rates[n], lane]
+        for n in range(count):
+            for lane in range(LANES):
+                values[n, lane] = memory[rate_rows[n], lane]
+        for k in range(len(slopes)):
+            n, lane = equations[k], 2 * (colours[variables[k]] - first)
+            if 0 <= lane < LANES:
+                slopes[k] = (values[n, lane] - values[n, lane + 1]) / (2 * _NUDGE)
+    return slopes
 
 
 @functools.lru_cache(maxsize=8)
