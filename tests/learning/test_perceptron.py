@@ -42,8 +42,8 @@ def test_training_follows_torchs_autograd_and_adam(rows, features):
 
 
 def test_leaving_learned_rows_out_of_the_backward_pass_changes_little():
-    ours, theirs = beside_torch(*problem(512, 4), epochs=40)
-    assert (np.abs(theirs) > 10).mean() > 0.2  # Those rows are left out.
+    ours, theirs = beside_torch(*problem(512, 4), epochs=60)
+    assert (np.abs(theirs) > 15).mean() > 0.2  # Those rows are left out.
     assert ours == pytest.approx(theirs, rel=1e-3, abs=5e-3)
 
 

@@ -19,7 +19,7 @@ BATCH_SIZE, LEARNING_RATE = 128, 1e-3
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
 # Most rows are soon learned. One whose error is below this share of its batch's largest is left
 # out of the backward pass, and so is one whose gradient would be far below Adam's epsilon.
-_NEGLIGIBLE_SHARE, _NEGLIGIBLE = 1e-4, 1e-12
+_NEGLIGIBLE_SHARE, _NEGLIGIBLE = 1e-5, 1e-12
 _TINY = np.float32(1e-30)  # Adam's averages end at zero below this: denormal numbers are slow.
 _ZERO = np.float32(0)
 
@@ -74,8 +74,8 @@ class Perceptron:
             (self.weights, gradient, self._mean, self._variance),
             layers_of(self.weights, features),
             layers_of(gradient, features),
-            _activations(BATCH_SIZE, features),
-            _activations(BATCH_SIZE, features),
+            tuple(_activations(BATCH_SIZE, features) for _ in range(3)),
+            np.empty(BATCH_SIZE, np.int64),
             self._steps,
             halt_flag(),
         )
@@ -87,30 +87,31 @@ def _train(
     vectors: Layers,
     layers: Layers,
     gradients: Layers,
-    activations: Layers,
-    errors: Layers,
+    buffers: tuple[Layers, ...],
+    positions: Ints,
     steps: int,
     halt: Bools,
 ) -> int:
-    x, labels, order = data
+    (x, labels, order), (activations, kept, errors) = data, buffers
     for first in range(0, len(order), BATCH_SIZE):
         if halt[0]:
             break
         batch = order[first : first + BATCH_SIZE]
-        for row in range(len(batch)):
-            _copy(x[batch[row]], activations[0][row])
+        _gather(x, batch, activations[0])
         _forward(layers, activations, len(batch))
-        rows = _keep_rows_with_error(activations, labels, batch, errors[3])
-        _backward(layers, gradients, activations, errors, rows)
+        rows = _keep_rows_with_error(activations, labels, batch, errors[3], positions, kept)
+        _backward(layers, gradients, kept, errors, rows)
         steps += 1
         _adam(vectors, steps)
     return steps
 
 
 @compiled_sums
-def _copy(source: Array, target: Array) -> None:
-    for k in range(len(source)):
-        target[k] = source[k]
+def _gather(source: Array, rows: Ints, target: Array) -> None:
+    for k in range(len(rows)):
+        row = np.uint64(rows[k])
+        for column in range(source.shape[1]):
+            target[k, column] = source[row, column]
 
 
 @compiled_sums
@@ -133,8 +134,10 @@ def _forward(layers: Layers, activations: Layers, rows: int) -> None:
 
 
 @compiled_sums
-def _keep_rows_with_error(activations: Layers, labels: Array, batch: Ints, error: Array) -> int:
-    """Move those rows to the front, with the mean cross-entropy's derivative by their logits."""
+def _keep_rows_with_error(
+    activations: Layers, labels: Array, batch: Ints, error: Array, kept: Ints, into: Layers
+) -> int:
+    """Copy those rows `into` others, with the mean cross-entropy's derivative by their logits."""
     least = _NEGLIGIBLE
     for row in range(len(batch)):
         sign = 1.0 - 2.0 * labels[batch[row]]
@@ -142,14 +145,14 @@ def _keep_rows_with_error(activations: Layers, labels: Array, batch: Ints, error
         error[row, 0] = sign * wrong
         if _NEGLIGIBLE_SHARE * wrong > least:
             least = _NEGLIGIBLE_SHARE * wrong
-    kept = 0
+    count = 0
     for row in range(len(batch)):
         if abs(error[row, 0]) >= least:
-            error[kept, 0] = error[row, 0] / len(batch)
-            for k in range(3 if kept < row else 0):
-                _copy(activations[k][row], activations[k][kept])
-            kept += 1
-    return kept
+            error[count, 0], kept[count] = error[row, 0] / len(batch), row
+            count += 1
+    for k in range(3):
+        _gather(activations[k], kept[:count], into[k])
+    return count
 
 
 @compiled_sums
