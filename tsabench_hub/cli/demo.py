@@ -76,9 +76,7 @@ def _build_beside_imports(store: Path | None, workers: int) -> None:
     command = [sys.executable, "-P", "-m", "tsabench_hub.cli", "build", DATASET, *options]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
         try:
-            from tsabench_hub.learning.probes import compile_probes
-
-            compile_probes()  # The build then finds them in the cache.
+            _compile_ahead()
             for name in _LIBRARIES:
                 if child.poll() is None:
                     importlib.import_module(name)
@@ -87,3 +85,16 @@ def _build_beside_imports(store: Path | None, workers: int) -> None:
             child.terminate()
     if child.returncode:
         sys.exit(child.returncode if child.returncode > 0 else 128 - child.returncode)
+
+
+def _compile_ahead() -> None:
+    """What the build needs besides the simulator, in that order. It then finds it in the cache."""
+    from tsabench_hub.grid.load import load_grid
+    from tsabench_hub.grid.powerflow import solve_power_flow
+
+    solve_power_flow(load_grid("ieee39"))
+    tsa.vmd(range(60), workers=1)
+
+    from tsabench_hub.learning.probes import compile_probes
+
+    compile_probes()

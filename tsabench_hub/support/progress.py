@@ -24,9 +24,16 @@ def duration(seconds: float) -> str:
 
 @contextmanager
 def progress(
-    what: str, total: int, done: int = 0, shown: bool = True
+    what: str,
+    total: int,
+    done: int = 0,
+    shown: bool = True,
+    left_s: Callable[[], float] | None = None,
 ) -> Iterator[Callable[[], None]]:
-    """A function to call after each of `total` pieces of work. A log gets a few plain lines."""
+    """A function to call after each of `total` pieces of work. A log gets a few plain lines.
+
+    `left_s` gives the time that they state, where the caller knows better than the mean rate.
+    """
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -41,8 +48,10 @@ def progress(
         def advance() -> None:
             bar.advance(task)
             count = int(state.completed)
-            left = (state.elapsed or 0) / (count - done) * (total - count)
-            if not live and count % -(-total // _LINES_IN_A_LOG) == 0 and left > _WORTH_A_LINE_S:
+            if live or count % -(-total // _LINES_IN_A_LOG):
+                return
+            left = left_s() if left_s else (state.elapsed or 0) / (count - done) * (total - count)
+            if left > _WORTH_A_LINE_S:
                 say(f"{what}: {count / total:.0%}, about {duration(left)} left")
 
         yield advance

@@ -239,7 +239,12 @@ def _simulate(
     )
     with (
         contextlib.closing(results),
-        progress("Simulating", len(shards), done) as advance,
+        progress(
+            "Simulating",
+            len(shards),
+            done,
+            left_s=None if scheduler else forecast.simulation_left_s,
+        ) as advance,
     ):
         for shard, data in results:
             save_shard(work, shard, data)
