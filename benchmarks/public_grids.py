@@ -82,7 +82,7 @@ def main(folders: list[str]) -> int:
             rows.append([name, f"is refused: {error}", *"-" * 7])
             continue
         chosen = trial.grid.modelling
-        lists = {key: getattr(chosen, key) for key in ("accept", "omit", "as_load", "widen")}
+        lists = {key: value for key, value in vars(chosen).items() if isinstance(value, tuple)}
         rows.append(
             [
                 name,

@@ -196,5 +196,25 @@ def test_a_controller_that_the_file_leaves_nothing_to_act_on_is_named_and_change
     assert tsa.simulate(grid, **FAULT) == tsa.simulate(bare, **FAULT)
 
 
+def test_a_machine_far_beyond_its_base_is_given_its_output_as_its_base():
+    base = tsa.load_grid("wscc9")
+    small = replace(base, generators=replace(base.generators, mva=np.array([100, 5.0, 20.0])))
+    with pytest.raises(tsa.TsabenchError, match=r"beyond MBASE: 2 with 248 MW \(2:1, 3:1\)"):
+        tsa.simulate(small, **FAULT)
+    rebased = tsa.load_grid(small, accept_suggestions=True)
+    assert [site.mva for site in system.system_of(rebased).sites] == pytest.approx(
+        [100, abs(163 + 6.65j), abs(85 - 10.86j)], abs=0.01
+    )
+    assert describe_choices(rebased) == ["MBASE is raised to the stored output at 2:1, 3:1."]
+
+
+def test_a_case_that_is_stored_out_of_balance_is_named_with_its_power(tmp_path):
+    grid = changed_grid(tmp_path, "wscc9", raw=[("125.00", "175.00")])
+    notes = cli("modes", grid.raw, "--dyr", grid.dyr).stderr
+    taken_up = re.search(r"stored (\d+) MW out of balance. The swing bus, 1, .* from 72 to", notes)
+    assert 50 <= int(taken_up[1]) <= 52  # The load, and its losses.
+    assert "balance" not in cli("modes", "wscc9", "--constant-power", 0.01).stderr
+
+
 def test_a_name_in_widen_must_match_a_record():
     assert "Did you mean '1:1 SEXS'" in cli_error("modes", "kundur", "--widen", "1:1 SEX")

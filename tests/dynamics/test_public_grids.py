@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import changed_grid, public_grid
+from support import changed_grid, public_grid, shared
 
+from benchmarks.public_grids import pairs_in, try_grid
 from tsabench_hub import TsabenchError, find_modes, load_grid, simulate
 from tsabench_hub.dynamics.devices.choices import unsupported
 from tsabench_hub.dynamics.devices.sites import read_sites
@@ -25,6 +26,19 @@ def test_a_public_grid_stays_flat(case):
     run = run_batch(Cases.of(system), Physics(safe_step_s(system)), states)
     assert run.times_s[0, -1] > 9.9
     assert np.abs(run.frames[0] - run.frames[0, 0]).max() < 1e-6
+
+
+SMALL_GRIDS = (
+    "australia14 benchmark4-rena brazil7 hawaii40 ieee14-ren ieee145 ieee39-pes ieee39-rlgc "
+    "kundur-wind nordic44 savnw shandong133 threemib wscc9-gridpack"
+).split()
+
+
+@pytest.mark.parametrize("case", SMALL_GRIDS)
+def test_a_public_grid_runs_as_it_comes(case):
+    trial = try_grid(*pairs_in(shared("more-cases", case))[case])
+    assert not trial.failures
+    assert len(trial.runs) == min(10, len(trial.grid.buses.number))
 
 
 def test_a_stabiliser_of_very_high_gain_gives_no_false_growing_mode():

@@ -37,6 +37,7 @@ grid_options = stacked(
     _names("--omit", "MODEL", "Leave a controller out."),
     _names("--widen", "MODEL", "Widen a controller's limits to its starting values."),
     _names("--as-load", "MODEL|BUS:ID|NONE", "Treat generators as negative load."),
+    _names("--rebase", "BUS:ID", "Raise a generator's MBASE to its stored output."),
     _names("--accept", "NAME", "Accept the stand-in for a raw file's devices, such as dc-lines."),
     click.option("--stabiliser", metavar="'MODEL VALUES'", help="Add it where there is none."),
     *(

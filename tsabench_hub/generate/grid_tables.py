@@ -21,7 +21,7 @@ def _one_if_equal(shares: float | tuple[float, float]) -> float | tuple[float, f
 
 
 _LoadShares = Annotated[Share | tuple[Share, Share], AfterValidator(_one_if_equal)]
-_STORED_IF_USED = ("motors", "widen", "accept")  # A recipe without them keeps its hash.
+_STORED_IF_USED = ("motors", "widen", "rebase", "accept")  # Other recipes keep their hashes.
 
 
 class Download(Options):
@@ -46,6 +46,7 @@ class GridSource(Options):
     as_load: tuple[str, ...] = ()
     stabiliser: str | None = None
     widen: tuple[str, ...] = ()
+    rebase: tuple[str, ...] = ()
     accept: tuple[str, ...] = ()
 
     @model_validator(mode="after")

@@ -36,6 +36,7 @@ def load_grid(
     as_load: Iterable[str] = (),
     stabiliser: str | None = None,
     widen: Iterable[str] = (),
+    rebase: Iterable[str] = (),
     accept: Iterable[str] = (),
 ) -> Grid:
     """A grid with more of the user's choices, whatever obstacles are left."""
@@ -59,6 +60,7 @@ def load_grid(
         as_load=_with_names(earlier.as_load, as_load, "as_load"),
         stabiliser=earlier.stabiliser if stabiliser is None else stabiliser,
         widen=_with_names(earlier.widen, widen, "widen"),
+        rebase=_with_names(earlier.rebase, rebase, "rebase"),
         accept=_with_names(earlier.accept, accept, "accept"),
     )
     current, power = chosen.constant_current, chosen.constant_power

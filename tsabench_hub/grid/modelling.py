@@ -38,6 +38,8 @@ class Modelling:
     """A model and its parameters, added to each machine with an exciter and no stabiliser."""
     widen: tuple[str, ...] = ()
     """Models whose limits give way to each operating point's start, as MODEL or BUS:ID MODEL."""
+    rebase: tuple[str, ...] = ()
+    """Generators whose MBASE is raised to their stored output, as BUS:ID."""
     accept: tuple[str, ...] = ()
     """The keys of the grid's departures from its raw file that the user accepts."""
 
@@ -52,4 +54,5 @@ class Choices(TypedDict, total=False):
     as_load: Iterable[str]
     stabiliser: str | None
     widen: Iterable[str]
+    rebase: Iterable[str]
     accept: Iterable[str]

@@ -28,6 +28,7 @@ def load_grid(
     "MODEL" or "BUS:ID MODEL". `as_load` makes generators negative loads: those with a "MODEL", the
     unit "BUS:ID", or with "NONE" those that have no machine model.
     `stabiliser`, such as "STAB1 20 10 2.5 0.02 0.56 5.4 0.1", is added to each exciter with none.
+    `rebase` raises the MBASE of each unit "BUS:ID" to its stored output.
     `accept` names what the raw file holds that may be stood in for, such as "dc-lines".
     `accept_suggestions` makes the suggested choice for everything that still cannot be simulated,
     and prints each.

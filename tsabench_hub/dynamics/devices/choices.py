@@ -73,6 +73,7 @@ def chosen_records(grid: Grid) -> tuple[list[DynamicRecord], set[str]]:
     names = {r: {*omit_names(r), _name(r, running)} for r in records}
     for key, given, valid in (
         ("omit", chosen.omit, set().union(*names.values())),
+        ("rebase", chosen.rebase, running),
         ("widen", chosen.widen, {name for r in records for name in omit_names(r)[:2]}),
         (
             "as_load",
@@ -137,6 +138,7 @@ def describe_choices(grid: Grid) -> list[str]:
         f"Limits are widened to each start that lies outside them: {', '.join(chosen.widen)}.": (
             chosen.widen
         ),
+        f"MBASE is raised to the stored output at {', '.join(chosen.rebase)}.": chosen.rebase,
         **{f"{each}. {each.suggestion}": True for each in grid.departures},
     }
     return [sentence for sentence, applies in sentences.items() if applies]

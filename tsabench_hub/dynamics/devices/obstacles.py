@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 from tsabench_hub.dynamics.devices.choices import (
     NO_MODEL,
@@ -14,7 +15,8 @@ from tsabench_hub.dynamics.devices.choices import (
 from tsabench_hub.dynamics.devices.influence import idle_controllers
 from tsabench_hub.dynamics.devices.library import known_models, model_of
 from tsabench_hub.dynamics.devices.loads.load_model import is_load_record, target_of
-from tsabench_hub.dynamics.devices.model import Model
+from tsabench_hub.dynamics.devices.model import Model, Source
+from tsabench_hub.dynamics.devices.rating import USUAL_DROP_PU, overload
 from tsabench_hub.grid.network import DynamicRecord, Grid
 from tsabench_hub.support.errors import TsabenchError, examples, unknown
 from tsabench_hub.support.markup import printable
@@ -91,10 +93,12 @@ def lacking_models(grid: Grid) -> list[Obstacle]:
 
 def impossible_records(grid: Grid) -> list[Obstacle]:
     """Records whose parameters cannot be simulated."""
-    causes = {}
+    causes, impedances = {}, grid.generators.source_impedance_pu.tolist()
+    impedance_of = dict(zip(grid.generator_names, impedances, strict=True))
     for record in chosen_records(grid)[0]:
         try:
-            model_of(record)
+            if isinstance(model := model_of(record), Source) and not is_load_record(record):
+                model.admittance(impedance_of[record.unit])
         except TsabenchError as error:
             causes[record] = str(error)
     return omissions(grid, causes, "parameters that cannot be simulated")
@@ -120,6 +124,27 @@ def units_without_machines(grid: Grid) -> list[Obstacle]:
         Obstacle(each.title, each.units, each.mw, [], advice, "as_load", [NO_MODEL])
         for each in unsupported(grid)
         if each.model == NO_MODEL
+    ]
+
+
+def overloaded_machines(grid: Grid) -> list[Obstacle]:
+    """Machines whose stored output is far beyond their base. If one is absurd, all are suspect."""
+    absurd = False
+    position, causes = {name: k for k, name in enumerate(grid.generator_names)}, {}
+    for record in chosen_records(grid)[0]:
+        if issubclass(known_models()[record.model], Source) and not is_load_record(record):
+            source = cast(Source, model_of(record))
+            if cause := overload(grid, position[record.unit], source, USUAL_DROP_PU):
+                absurd |= bool(overload(grid, position[record.unit], source))
+                causes[record] = f"generator {record.unit}: {cause}"
+    units, advice = [record.unit for record in causes], "Raise MBASE to the stored output"
+    if not absurd:
+        return []
+    power = affected_mw(grid, list(causes))
+    return [
+        Obstacle(
+            "Output far beyond MBASE", units, power, [*causes.values()], advice, "rebase", units
+        )
     ]
 
 

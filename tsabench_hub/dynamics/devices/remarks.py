@@ -8,12 +8,15 @@ from tsabench_hub.dynamics.devices.loads.placement import remarks_on_loads
 from tsabench_hub.dynamics.devices.loads.zip_load import ZipLoad
 from tsabench_hub.dynamics.devices.model import Role, Site
 from tsabench_hub.grid.network import Grid
+from tsabench_hub.grid.powerflow import solve_power_flow
 from tsabench_hub.support.errors import examples
+
+_UNREMARKED_MW, _UNREMARKED_SHARE = 1.0, 1e-4  # Of all generation: what rounding may add up to.
 
 
 def remarks_on(grid: Grid, sites: list[Site]) -> list[str]:
-    """A sentence on each input that has no effect."""
-    found, chosen = [], grid.modelling
+    """A sentence on a case that is stored out of balance, and on each input that has no effect."""
+    found, chosen = _imbalance(grid), grid.modelling
     output, idle = output_mw(grid), defaultdict(list)
     for site in sites:
         for model in site.idle:
@@ -33,3 +36,16 @@ def remarks_on(grid: Grid, sites: list[Site]) -> list[str]:
     ):
         found.append(f"{grid.name} has no load, so the shares of each load have no effect.")
     return found + remarks_on_loads(grid, list(filter(is_load_record, chosen_records(grid)[0])))
+
+
+def _imbalance(grid: Grid) -> list[str]:
+    stored_mw = grid.generators.p_pu * grid.base_mva
+    change = solve_power_flow(grid).swing_change_mva.real
+    if abs(change) < max(_UNREMARKED_MW, _UNREMARKED_SHARE * abs(stored_mw).sum()):
+        return []
+    swing_mw = stored_mw[grid.generators.bus == grid.swing_bus].sum()
+    return [
+        f"{grid.name} is stored {abs(change):,.0f} MW out of balance. The swing bus, "
+        f"{grid.buses.number[grid.swing_bus]}, takes that up: its output goes from "
+        f"{swing_mw:,.0f} to {swing_mw + change:,.0f} MW."
+    ]

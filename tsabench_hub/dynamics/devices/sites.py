@@ -10,6 +10,7 @@ from tsabench_hub.dynamics.devices.loads.load_model import is_load_record
 from tsabench_hub.dynamics.devices.loads.placement import load_sites
 from tsabench_hub.dynamics.devices.loads.zip_load import ZipLoad
 from tsabench_hub.dynamics.devices.model import Role, Site, Source
+from tsabench_hub.dynamics.devices.rating import base_mva, overload
 from tsabench_hub.grid.network import DynamicRecord, Grid
 from tsabench_hub.grid.psse.fields import split_fields
 from tsabench_hub.support.errors import TsabenchError, located, unknown
@@ -71,6 +72,8 @@ def _site(grid: Grid, generator: int, records: dict[Role, DynamicRecord]) -> Sit
         if len(set(buses)) < len(buses):
             raise TsabenchError("it is connected to the same bus twice.")
         admittance = source.admittance(complex(units.source_impedance_pu[generator]))
+        if cause := overload(grid, generator, source):
+            raise TsabenchError(cause)
     controllers = []
     for role in sorted(records)[:-1]:
         with located(place_of(grid, records[role])):
@@ -79,7 +82,7 @@ def _site(grid: Grid, generator: int, records: dict[Role, DynamicRecord]) -> Sit
     site = Site(
         name=grid.generator_names[generator],
         bus=int(units.bus[generator]),
-        mva=float(units.mva[generator]),
+        mva=base_mva(grid, generator),
         admittance_pu=admittance,
         source=source,
         controllers=tuple(model for model in controllers if model not in idle),

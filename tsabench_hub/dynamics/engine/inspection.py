@@ -21,6 +21,7 @@ _IN_THE_RECORDS = (
     finders.impossible_records,
     finders.repeated_records,
     finders.units_without_machines,
+    finders.overloaded_machines,
 )
 
 
