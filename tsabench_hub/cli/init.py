@@ -109,7 +109,7 @@ def _report(grid: Any, found: "Survey") -> None:
     modes = [
         [m.swing, f"{m.frequency_hz:.3f}", f"{100 * m.damping_ratio:.2f}"] for m in found.modes
     ]
-    print_table([["Machines", "Frequency, Hz", "Damping, %"], *modes[:_SHOWN]], "Least damped")
+    print_table([["Machines", "Frequency, Hz", "Damping, %"], *modes], "Least damped")
     ccts = [[bus, trip or "-", status, f"{cct_s:.3f}"] for bus, trip, cct_s, status in found.ccts]
     print_table(
         [["Fault bus", "Trip", "Status", "CCT, s"], *ccts[:_SHOWN]], "Faults at drawn loadings", 3

@@ -4,29 +4,29 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsabench_hub.dynamics.analysis.cct_search import CAP_S, search_cct
-from tsabench_hub.dynamics.analysis.modes import Mode, find_modes, growth_warning
+from tsabench_hub.dynamics.analysis.cct_search import search_cct
+from tsabench_hub.dynamics.analysis.modes import Mode, growth_warning, least_damped_modes
 from tsabench_hub.dynamics.devices.obstacles import Obstacle
 from tsabench_hub.dynamics.devices.remarks import remarks_on
-from tsabench_hub.dynamics.engine.batch import STABLE, Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.batch import Physics, Recording, run_batch
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.inspection import inspect_grid
 from tsabench_hub.dynamics.engine.jacobian import safe_step_s
-from tsabench_hub.dynamics.engine.system import System, system_of
+from tsabench_hub.dynamics.engine.system import system_of
 from tsabench_hub.dynamics.events.conditions import Equipment
-from tsabench_hub.dynamics.events.fault import Clear, Fault
 from tsabench_hub.generate.event_tables import Faults
 from tsabench_hub.generate.operating_ranges import widest_ranges
 from tsabench_hub.generate.recipe import OperatingPoints, Split
 from tsabench_hub.generate.sampling.faults import NONE, FaultDraws
+from tsabench_hub.generate.upsetting_faults import upsetting_buses
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.arrays import Floats
-from tsabench_hub.support.errors import TsabenchError, examples
+from tsabench_hub.support.errors import examples
 from tsabench_hub.support.markup import printable
 from tsabench_hub.support.progress import say
 
 UNSTABLE_SHARE = 0.45
-_LONG_FAULT_S = 0.6
+_LISTED_MODES = 5
 # For a small grid. A grid that updates more states a second than this gets fewer, down to a third.
 _TRIAL_POINTS, _TRIAL_FAULTS, _TRIED_BUSES = 32, 96, 512
 _FULL_TRIALS_UP_TO, _LEAST_SHARE = 600_000, 1 / 3
@@ -44,7 +44,7 @@ class Survey:
     drift: float
     """The largest change of any state in 10 s with no disturbance."""
     modes: list[Mode]
-    """The least damped first."""
+    """The few that are least damped, in that order."""
     growth: str | None
     operating_points: OperatingPoints
     limiting_models: list[str]
@@ -66,11 +66,11 @@ def survey(grid: Grid, workers: int) -> Survey:
     say("Checking the start and the modes.")
     states = Recording(system.rows(system.states), frames=600)
     frames = run_batch(Cases.of(system), physics, states).frames[0]
-    modes = sorted(find_modes(grid), key=lambda mode: mode.damping_ratio)
+    modes = least_damped_modes(system, _LISTED_MODES)
     say("Trying faults.")
     effort = np.clip(_FULL_TRIALS_UP_TO * physics.step_s / len(system.states), _LEAST_SHARE, 1)
     points, count, buses = (round(effort * n) for n in (_TRIAL_POINTS, _TRIAL_FAULTS, _TRIED_BUSES))
-    faults = Faults(buses=_upsetting_buses(system, physics, buses, workers))
+    faults = Faults(buses=upsetting_buses(system, physics, buses, workers))
     workable = widest_ranges(system, points)
     draws, random = FaultDraws(grid, faults), np.random.default_rng(0)
     drawn = [draws.draw(Split(rows=1), NONE, lambda _: random)[0] for _ in range(count)]
@@ -95,26 +95,6 @@ def survey(grid: Grid, workers: int) -> Survey:
             for each, time_s, outcome in zip(drawn, cct_s, status, strict=True)
         ],
         unstable_share=share,
-    )
-
-
-def _upsetting_buses(system: System, physics: Physics, most: int, workers: int) -> tuple[int, ...]:
-    """The ends of lines at which a long fault loses synchronism. Empty if most of them do."""
-    ends = system.grid.branches.line_ends
-    tried = np.sort(np.random.default_rng(0).permutation(ends)[:most])
-    scenarios = [(Fault(bus), Clear()) for bus in system.grid.buses.number[tried].tolist()]
-    for clear_s in (_LONG_FAULT_S, CAP_S):
-        lost = (
-            run_batch(Cases.of(system, scenarios, clear_s), physics, workers=workers).status
-            != STABLE
-        )
-        if lost.any():
-            return (
-                () if lost.mean() > 0.8 else tuple(system.grid.buses.number[tried[lost]].tolist())
-            )
-    raise TsabenchError(
-        f"{system.grid.raw}: no fault of up to {CAP_S:g} s at the end of a line loses synchronism, "
-        "so every row would be stable. Check the inertias, or start from a more loaded case."
     )
 
 
