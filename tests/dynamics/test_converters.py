@@ -235,6 +235,36 @@ def test_a_converter_with_no_lag_and_no_ramp_limits_follows_its_commands(tmp_pat
     assert run.system.sites[0].source.remarks == ["Tg = 0 is taken as 0.02 s"]
 
 
+def test_the_converter_keeps_to_its_ramps_and_its_low_voltage_limit(tmp_path):
+    converter = record("REGCA1", lvpl_switch=1, ramp_up=0.5, iq_ramp_max=1)
+    run = Run.of(plant(tmp_path, converter, record("REECA1", v_dip=0.9)), DIP, 0.2, 0.5)
+    allowed = 1.22 * (run["converter voltage sensor 0"] - 0.4) / 0.5
+    dip = run.during(0.1, 0.2)
+    assert run["active current"][dip].min() == pytest.approx(allowed[dip].min(), abs=0.005)
+    assert run.slope("active current").max() == pytest.approx(0.5)
+    assert run.slope("reactive current").max() == pytest.approx(1)
+
+
+def test_the_converter_absorbs_at_high_voltage_down_to_its_least_current(tmp_path):
+    system = plant(tmp_path, record("REGCA1", v_high=1.05, k_high=0.7, i_least=-0.1))
+    high, low = (Run.of(system, [SetPointStep(1, "voltage", s)], horizon_s=0.5) for s in (0.5, -1))
+    voltage = abs(high.voltage()[-1])
+    expected = high["iq_command"][-1] - 0.7 * (voltage - 1.05)
+    assert high["q_elec"][-1] / voltage == pytest.approx(expected)
+    assert low["q_elec"][-1] / abs(low.voltage()[-1]) == pytest.approx(-0.1)
+
+
+def test_the_plant_controller_keeps_to_its_reactive_limits_and_freezes(tmp_path):
+    control = record("REPCA1", kp=0, e_max=0.02, e_min=-0.01, q_max=0.2, q_min=0.12, v_freeze=0.9)
+    system = plant(tmp_path, CONVERTER, CONTROL, control)
+    for step, slope, end in ((0.3, 0.1, 0.2), (-0.3, -0.05, 0.12)):
+        run = Run.of(system, [SetPointStep(1, "voltage", step)])
+        assert run.slope("plant reactive order")[:20] == pytest.approx(slope)
+        assert run["q_elec"][-1] == pytest.approx(end, abs=1e-4)
+    run = Run.of(system, DIP, 0.2, 0.3)
+    assert np.ptp(run["plant reactive order"][run.during(0, 0.2)]) == 0
+
+
 @pytest.mark.parametrize("rating_mw", [0, 80])
 def test_torque_control_of_the_power_has_its_transfer_function(tmp_path, rating_mw):
     torque = record("WTTQA1", t_flag=1, rating_mw=rating_mw)

@@ -49,7 +49,7 @@ class Model:
 
     @property
     def drives(self) -> tuple[str, ...]:
-        """The signals, among those that it needs or accepts, that `derivatives` sets or gives a rate."""
+        """The signals, among those that it reads, that `derivatives` sets or gives a rate."""
         return ()
 
     @property

@@ -27,7 +27,8 @@ def band_excess(signal: Value, below: float, above: float) -> Value:
 
 def curve(signal: Value, points: Sequence[tuple[float, float]]) -> Value:
     """Straight lines between points, level beyond the ends. Where two overlap, the first holds."""
-    (first_x, first_y), value = points[0], points[-1][1]
+    first_x, first_y = points[0]
+    value: Value = points[-1][1]
     if all(y == value for _, y in points):
         return value
     for (x0, y0), (x1, y1) in reversed(list(pairwise(points))):

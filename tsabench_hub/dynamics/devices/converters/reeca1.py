@@ -104,7 +104,8 @@ class REECA1(ElectricalControl):
         return self.v_ref1
 
     def support(self, unit: Unit, voltage: Value) -> Value:
-        current, after = super().support(unit, voltage), 0.0
+        current = super().support(unit, voltage)
+        after: Value = 0.0
         if self.signed_hold:
             held = self.iq_frozen if self.signed_hold > 0 else current
             after = np.where(self._within(unit, abs(self.signed_hold)), held, 0.0)
