@@ -4,23 +4,27 @@ import numpy as np
 
 from tsabench_hub.dynamics.engine.batch import Physics, Recording, Results
 from tsabench_hub.dynamics.engine.cases import Cases
+from tsabench_hub.dynamics.engine.jacobian import FRAME_RATE_HZ
 from tsabench_hub.dynamics.engine.system import System, rotor_rows
 from tsabench_hub.support.arrays import Floats
 from tsabench_hub.support.errors import TsabenchError
 
-_MOST_VALUES = 2e8
+_MOST_VALUES_AT_EVERY_STEP, _MOST_VALUES = 2e7, 2e8
 
 
 def whole_recording(system: System, physics: Physics) -> Recording:
-    """Every step of all that `trajectory_of` needs."""
+    """All that `trajectory_of` needs: at every step, or at 60 Hz if that would be very much."""
     signals = [row for s in system.machines for row in (*rotor_rows(s), (s.name, "online"))]
     rows = np.append(
         system.voltage_rows(range(len(system.grid.buses.number))), system.rows(signals)
     )
     columns = len(rows) + 2 * len(system.grid.branch_names)
-    if columns * physics.horizon_s / physics.step_s > _MOST_VALUES:
+    values = columns * physics.horizon_s / physics.step_s
+    steps_a_frame = max(1, round(1 / (FRAME_RATE_HZ * physics.step_s)))
+    stride = steps_a_frame if values > _MOST_VALUES_AT_EVERY_STEP else 1
+    if values / stride > _MOST_VALUES:
         raise TsabenchError("The trajectory would take over 1.6 GB. Choose a shorter horizon.")
-    return Recording(rows)
+    return Recording(rows, stride=stride)
 
 
 def trajectory_of(cases: Cases, results: Results, run: int) -> dict[str, Floats]:

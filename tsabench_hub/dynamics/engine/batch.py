@@ -40,10 +40,12 @@ class Physics:
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """Rows to keep: `frames` of them at 60 Hz from clearing, or every step if that is None."""
+    """Rows to keep: `frames` of them at 60 Hz from clearing, or the whole run if that is None."""
 
     rows: Ints
     frames: int | None = None
+    stride: int = 1
+    """A whole run keeps every event, and a frame after each so many steps."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +113,8 @@ class _Batch:
         self._cases, self._timelines, self._physics, self._panel = cases, timelines, physics, panel
         self._recording = recording or Recording(np.zeros(0, np.int64), 0)
         self._steps = math.ceil(physics.horizon_s / physics.step_s) + 1 + most_stages
-        frames = self._steps if self._recording.frames is None else self._recording.frames
+        if (frames := self._recording.frames) is None:
+            frames = (self._steps - most_stages) // self._recording.stride + 2 + most_stages
         self.ending = np.full(len(cases), ENDED)
         self.frames = np.zeros((len(cases), 1 + frames, len(self._recording.rows)))
         self.times_s = np.full((len(cases), 1 + frames), np.nan)
@@ -127,12 +130,13 @@ class _Batch:
             return
         step_s, recording = self._physics.step_s / finer, self._recording
         whole_run = recording.frames is None
+        steps_a_frame = max(1, round(1 / (FRAME_RATE_HZ * step_s)))
         rules = Rules(
             horizon_s=float(self._physics.horizon_s),
             through_collapse=finer > 1,
             observed=self._panel.whole_network or len(recording.rows) > 0,
             rows=recording.rows,
-            stride=finer if whole_run else max(1, round(1 / (FRAME_RATE_HZ * step_s))),
+            stride=finer * recording.stride if whole_run else steps_a_frame,
             whole_run=whole_run,
             pause=False,
         )

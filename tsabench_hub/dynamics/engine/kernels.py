@@ -1,14 +1,14 @@
 """The pieces of one time step, written for one bus, unit or state and traced for each."""
 
 from collections import ChainMap, defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from tsabench_hub.dynamics.devices.model import Site, Unit
 from tsabench_hub.dynamics.engine.pattern import Pattern
-from tsabench_hub.dynamics.engine.tracer import Trace, Value, assign, each
+from tsabench_hub.dynamics.engine.tracer import Trace, Value, alike, assign, each
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.errors import located
 
@@ -38,7 +38,7 @@ class Kernels:
         rest = _spread_out([(k, j) for k in reversed(later) if k not in in_core for j in later[k]])
         # Currents that follow a voltage are injected in each iteration, and the others once.
         following = [_renamed(t, "v", "guess") for t in injections if _buses([t], "v_re")]
-        fixed = [t for t in injections if _buses([t], "i_re") and not _buses([t], "guess_re")]
+        fixed = [t for t in injections if not _buses([t], "v_re")]
         once = "fixed" if guessed else "i"
         self.traces = {
             "inject": [
@@ -63,9 +63,11 @@ class Kernels:
             "guard": [assign({"excess": 0.0}), *each(sorted(terminals), _guard_voltage)],
             "observe": [
                 *each([k for k in later if k not in in_core], _clear, "v"),
-                *each(rest, self._subtract, "v"),
+                *self._subtractions(rest, "v"),
             ],
-            "first_stage": each(self.states, _first_stage),
+            "first_stage": alike(
+                _first_stage, ((x, ("rate", x), "reach", ("former", x)) for x in self.states)
+            ),
             "later_stage": _alike_together(each(sites, self._later_stage)),
         }
 
@@ -87,17 +89,17 @@ class Kernels:
         core, later = self.pattern.core, self.pattern.later
         forward = _spread_out([(j, k) for k in core for j in later[k]])
         back = _spread_out([(k, j) for k in core[::-1] for j in later[k][::-1]])
-        steps: list[tuple[Any, ...]] = [
-            *((self._subtract, entry, "i") for entry in forward),
-            *((self._divide, k) for k in core),
-            *((self._subtract, entry, "v") for entry in back),
-        ]
-        if len(steps) > _LONGEST_UNROLLED:
-            return [trace for body, item, *rest in steps for trace in each([item], body, *rest)]
+        if len(forward) + len(core) + len(back) > _LONGEST_UNROLLED:
+            divisions = each(core, self._divide)
+            return [*self._subtractions(forward, "i"), *divisions, *self._subtractions(back, "v")]
         trace: Any = Trace()
-        registers: ChainMap[Hashable, Value] = ChainMap({}, trace)
-        for body, *arguments in steps:
-            body(registers, *arguments)
+        registers: Any = ChainMap({}, trace)
+        for entry in forward:
+            _subtract(registers, self._rows_of(entry, "i"))
+        for bus in core:
+            self._divide(registers, bus)
+        for entry in back:
+            _subtract(registers, self._rows_of(entry, "v"))
         for row in ((part, k) for k in core for part in ("v_re", "v_im")):
             trace[row] = registers[row]
         return [trace]
@@ -110,22 +112,23 @@ class Kernels:
         self.states += unit.states
         return trace
 
-    def _factor(self, memory: Trace, row: int, column: int) -> tuple[Value, Value]:
+    def _factor(self, row: int, column: int) -> tuple[Hashable, Hashable]:
         entry = self.pattern.entry[row, column]
         if self._symmetric:  # U is then the transpose of L, which halves the memory read.
             entry = min(entry, self.pattern.entry[column, row])
         self.factors[entry] = None
-        return memory["y_re", entry], memory["y_im", entry]
+        return ("y_re", entry), ("y_im", entry)
 
-    def _subtract(self, memory: Trace, entry: tuple[int, int], vector: str) -> None:
-        (row, column), real, imaginary = entry, f"{vector}_re", f"{vector}_im"
-        g, b = self._factor(memory, row, column)
-        x, y = memory[real, column], memory[imaginary, column]
-        memory[real, row] = memory[real, row] - g * x + b * y
-        memory[imaginary, row] = memory[imaginary, row] - g * y - b * x
+    def _rows_of(self, entry: tuple[int, int], vector: str) -> tuple[Hashable, ...]:
+        """Those that `_subtract` needs for an entry of the factors."""
+        (row, column), re, im = entry, f"{vector}_re", f"{vector}_im"
+        return *self._factor(row, column), (re, column), (im, column), (re, row), (im, row)
+
+    def _subtractions(self, entries: list[tuple[int, int]], vector: str) -> list[Trace]:
+        return alike(_subtract, (self._rows_of(entry, vector) for entry in entries))
 
     def _divide(self, memory: Trace, bus: int) -> None:
-        g, b = self._factor(memory, bus, bus)
+        g, b = map(memory.__getitem__, self._factor(bus, bus))
         x, y = memory["i_re", bus], memory["i_im", bus]
         memory["v_re", bus], memory["v_im", bus] = g * x - b * y, g * y + b * x
 
@@ -150,11 +153,10 @@ def _spread_out(entries: list[tuple[int, int]]) -> list[tuple[int, int]]:
 def _renamed(trace: Trace, old: str, new: str) -> Trace:
     """The trace, changed to use another vector over the buses."""
     names = {f"{old}_{part}": f"{new}_{part}" for part in ("re", "im")}
-    trace.rows = {
-        (names.get(row[0], row[0]), *row[1:]) if isinstance(row, tuple) else row: slot
-        for row, slot in trace.rows.items()
-    }
-    return trace
+    return trace.on_rows(
+        (names.get(row[0], row[0]), *row[1:]) if isinstance(row, tuple) else row
+        for row in trace.rows
+    )
 
 
 def _buses(traces: list[Trace], kind: str) -> set[int]:
@@ -175,6 +177,12 @@ def _derive(unit: Unit) -> None:
 
 def _clear(memory: Trace, bus: int, vector: str) -> None:
     memory[f"{vector}_re", bus] = memory[f"{vector}_im", bus] = 0.0
+
+
+def _subtract(memory: Trace, rows: Sequence[Hashable]) -> None:
+    """Take the product of two complex numbers from a third."""
+    g, b, x, y, real, imaginary = map(memory.__getitem__, rows)
+    memory[rows[4]], memory[rows[5]] = real - g * x + b * y, imaginary - g * y - b * x
 
 
 def _copy(memory: Trace, bus: int, source: str, target: str) -> None:
@@ -229,7 +237,7 @@ def _guard_voltage(memory: Trace, bus: int) -> None:
     memory["excess"] = memory["excess"] + np.maximum(x * x + y * y - _ABSURD_VOLTAGE_PU**2, 0.0)
 
 
-def _first_stage(memory: Trace, state: Hashable) -> None:
+def _first_stage(memory: Trace, rows: Sequence[Hashable]) -> None:
+    state, rate, reach = map(memory.__getitem__, rows[:3])
     # A state that decays to zero must not pass through subnormal numbers, which are slow.
-    memory["former", state] = (memory[state] + _NEGLIGIBLE) - _NEGLIGIBLE
-    memory[state] = memory[state] + memory["reach"] * memory["rate", state]
+    memory[rows[3]], memory[rows[0]] = (state + _NEGLIGIBLE) - _NEGLIGIBLE, state + reach * rate

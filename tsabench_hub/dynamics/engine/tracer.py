@@ -4,7 +4,7 @@ A model's equations run once on `Signal`s. Its parameters stay Python floats, so
 parameter, and arithmetic among parameters, is settled here and costs nothing in a run.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ Value = Any
 """A float, an array over operating points, or a `Signal`. Equations work on all three."""
 Operation = tuple[Any, ...]
 
+_ARITHMETIC = ("add", "subtract", "multiply", "divide")
 _HIGHEST_MULTIPLIED_POWER = 8
 
 
@@ -39,23 +40,33 @@ class Trace:
 
     def apply(self, name: str, *values: Value) -> Value:
         """Record one of NumPy's functions."""
+        if name in _ARITHMETIC:
+            return self.arithmetic(name, *values)
         if name == "square":
             return values[0] * values[0]
         if name == "power" and not isinstance(values[1], Signal):
             return self._raised(*values)
-        if name in ("add", "multiply") and not isinstance(values[1], Signal):
-            values = values[::-1]
-        first, last = values[0], values[-1]
-        if name == "divide" and not isinstance(last, Signal):
-            return first * (1 / last)
-        if name == "subtract" and not isinstance(last, Signal):
-            return first + -last
+        return self._add(name, *map(self._operand, values))
+
+    def arithmetic(self, name: str, first: Value, last: Value) -> Value:
+        """Record one of the four basic operations, unless a constant makes it needless."""
+        if not isinstance(last, Signal):
+            if name in ("divide", "subtract"):
+                name, last = ("multiply", 1 / last) if name == "divide" else ("add", -last)
+            first, last = last, first
         if not isinstance(first, Signal):
             if (name, first) in (("add", 0), ("multiply", 1)):
                 return last
             if (name, first) == ("multiply", 0):
                 return 0.0
-        return self._add(name, *map(self._operand, values))
+        return self._add(name, self._operand(first), last.index)
+
+    def on_rows(self, rows: Iterable[Hashable]) -> "Trace":
+        """The same operations on other rows, in the order of `rows`. It is only for compiling."""
+        other = object.__new__(Trace)
+        other.operations, other.constants = self.operations, self.constants
+        other.rows = {row: slot for slot, row in enumerate(rows)}
+        return other
 
     def _raised(self, base: "Signal", exponent: float) -> Value:
         """Small multiples of a half need no logarithm."""
@@ -79,8 +90,21 @@ class Trace:
         return Signal(self, len(self.operations) - 1)
 
 
+def _operators(name: str) -> tuple[Callable[..., Value], Callable[..., Value]]:
+    """An operator and its reflection. Going through NumPy would double the time of tracing."""
+    return (
+        lambda signal, other: signal.trace.arithmetic(name, signal, other),
+        lambda signal, other: signal.trace.arithmetic(name, other, signal),
+    )
+
+
 class Signal(NDArrayOperatorsMixin):
     """One value in every lane."""
+
+    __add__, __radd__ = _operators("add")
+    __sub__, __rsub__ = _operators("subtract")
+    __mul__, __rmul__ = _operators("multiply")
+    __truediv__, __rtruediv__ = _operators("divide")
 
     def __init__(self, trace: Trace, index: int) -> None:
         self.trace, self.index = trace, index
@@ -102,6 +126,13 @@ def each(items: Iterable[Any], body: Callable[..., None], *options: Any) -> list
         traces.append(Trace())
         body(traces[-1], item, *options)
     return traces
+
+
+def alike(body: Callable[..., None], rows: Iterable[Sequence[Hashable]]) -> list[Trace]:
+    """As `each`, but traced once. `body(memory, rows)` must first use its rows in their order."""
+    listed = list(rows)
+    once = each(listed[:1], body)
+    return [once[0].on_rows(own) for own in listed]
 
 
 def assign(values: Mapping[Hashable, float]) -> Trace:
