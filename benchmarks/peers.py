@@ -73,10 +73,10 @@ def report(what: str, ours_s: float, peer: str, theirs_s: float, goal: float) ->
 
 
 def public_case(name: str) -> Grid:
-    """The raw and dyr files in the folder `name` of $TSABENCH_GRIDS."""
+    """The files in the folder `name` of $TSABENCH_GRIDS, with any suggestions accepted."""
     if "TSABENCH_GRIDS" not in os.environ:
         raise SystemExit("Set TSABENCH_GRIDS to a folder with a subfolder for each public case.")
     files = {
         path.suffix.lower(): path for path in Path(os.environ["TSABENCH_GRIDS"], name).iterdir()
     }
-    return load_grid(files[".raw"], files[".dyr"])
+    return load_grid(files[".raw"], files[".dyr"], accept_suggestions=True)

@@ -23,7 +23,6 @@ from tsabench_hub.support.errors import TsabenchError, located
 from tsabench_hub.support.progress import say
 
 LONGEST_HORIZON_S = 600.0
-_MOST_STATES_CHECKED = 1500  # Beyond, the eigenvalues take far longer than the question asked.
 _EVENT_WORDS = attrgetter("events", *(w for w in WORDS if w not in ("clear_s", "name", "note")))
 
 Placed = list[tuple[str, Contingency]]
@@ -150,5 +149,5 @@ def _check_times(scenario: Scenario, clear_s: float, horizon_s: float) -> None:
 
 @functools.lru_cache(maxsize=8)
 def _warn_once(system: System) -> None:
-    if len(system.states) <= _MOST_STATES_CHECKED and (warning := growth_warning(system)):
+    if warning := growth_warning(system):
         say(warning)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tsabench_hub.dynamics.devices.model import Site, Unit
-from tsabench_hub.dynamics.engine.kernels import _derive, _inject
+from tsabench_hub.dynamics.engine.kernels import derive, inject
 from tsabench_hub.dynamics.engine.pattern import Elimination, factorise
 from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.support.arrays import Bools, Complexes, Floats, Ints
@@ -92,14 +92,14 @@ def _blocks(
 ) -> Blocks:
     behind: dict[Hashable, tuple[int, ...]] = {row: (k,) for row, k in variables.items()}
     needs: dict[int, tuple[int, ...]] = {}
-    for phase in (_inject, _derive):
+    for phase in (inject, derive):
         for site in system.sites:
             ledger = _Ledger(system, site, phase)
             used = tuple({k for row in ledger.read for k in behind.get(row, ())})
             for row in ledger:
                 if (k := equations.get(row)) is not None:  # Units on one bus share its currents.
                     needs[k] = tuple({*used, *needs[k]}) if k in needs else used
-                elif phase is _inject:  # It may leave signals for the rates.
+                elif phase is inject:  # It may leave signals for the rates.
                     behind[row] = used
     blocks: Blocks = defaultdict(list)
     for equation, used in needs.items():

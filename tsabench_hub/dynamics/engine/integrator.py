@@ -29,6 +29,7 @@ class Program(NamedTuple):
     later_stage: int
     reach: int
     weight: int
+    trend: int
     change: int
     tolerance: int
     relaxation: int
@@ -178,7 +179,7 @@ def _solve_network(program: Program, memory: Floats) -> None:
     for iteration in range(_MOST_ITERATIONS + 1):
         unsettled = False
         for lane in range(len(change)):
-            if change[lane] >= tolerance[lane]:
+            if change[lane] > tolerance[lane]:
                 hurried = memory[program.collapsing, lane] > 0
                 if iteration < (_ITERATIONS_IN_A_COLLAPSE if hurried else _MOST_ITERATIONS):
                     unsettled = True
@@ -209,9 +210,14 @@ def _advance(program: Program, memory: Floats, step_s: Floats) -> None:
         _fill(memory[program.weight], 1 / 6 if stage == 3 else 0.0, step_s)
         if stage == 0:
             call(program.first_stage, memory)
-        else:
-            _solve_network(program, memory)
-            call(program.later_stage, memory)
+            continue
+        if program.iterated and stage != 2:  # These two lie half a step after the stage before.
+            for lane in range(len(step_s)):
+                jumped = stage == 1 and memory[program.switched, lane] > 0
+                memory[program.trend, lane] = -1.0 if jumped else 1.0
+        _solve_network(program, memory)
+        _fill(memory[program.trend], 0.0, step_s)
+        call(program.later_stage, memory)
 
 
 @compiled_inner

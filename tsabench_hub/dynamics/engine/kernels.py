@@ -25,8 +25,8 @@ class Kernels:
         self._grid = grid
         self.states: list[tuple[str, str]] = []
         self.factors: dict[int, None] = {}
-        injections = [self._trace_site(site, _inject) for site in sites]
-        derivatives = [self._trace_site(site, _derive) for site in sites]
+        injections = [self._trace_site(site, inject) for site in sites]
+        derivatives = [self._trace_site(site, derive) for site in sites]
         terminals = _buses(injections + derivatives, "v_re") | _buses(injections, "i_re")
         terminals |= {site.bus for site in sites}
         self.pattern = Pattern(grid, terminals)
@@ -42,7 +42,7 @@ class Kernels:
         once = "fixed" if guessed else "i"
         self.traces = {
             "inject": [
-                *each(guessed, _copy, "v", "guess"),
+                *each(guessed, _guess),
                 *each(core, _clear, once),
                 *_alike_together([_renamed(trace, "i", once) for trace in fixed]),
             ],
@@ -75,7 +75,7 @@ class Kernels:
         """A unit's rates and its update in one pass, which keeps its signals in registers."""
         signals: ChainMap[Hashable, Value] = ChainMap({}, memory)
         unit = Unit(self._grid, site, signals)
-        _derive(unit)
+        derive(unit)
         for state in unit.states:
             # Within a step, a rate's row holds the weighted sum of the stages' rates.
             rate, total = signals["rate", state], memory["rate", state]
@@ -165,11 +165,13 @@ def _buses(traces: list[Trace], kind: str) -> set[int]:
     return {row[1] for row in rows if row[0] == kind}
 
 
-def _inject(unit: Unit) -> None:
+def inject(unit: Unit) -> None:
+    """A site's equations before the network is solved."""
     unit.site.source.inject(unit)
 
 
-def _derive(unit: Unit) -> None:
+def derive(unit: Unit) -> None:
+    """A site's equations after it."""
     unit.site.source.measure(unit)
     for model in (*unit.site.controllers, unit.site.source):
         model.derivatives(unit)
@@ -188,6 +190,15 @@ def _subtract(memory: Trace, rows: Sequence[Hashable]) -> None:
 def _copy(memory: Trace, bus: int, source: str, target: str) -> None:
     for part in ("re", "im"):
         memory[f"{target}_{part}", bus] = memory[f"{source}_{part}", bus]
+
+
+def _guess(memory: Trace, bus: int) -> None:
+    """Start from the last voltage. Where `trend` is 1, go on as it moved in the last half step."""
+    trend = memory["trend"]
+    for part in ("re", "im"):
+        last, earlier = memory[f"v_{part}", bus], memory[f"earlier_{part}", bus]
+        memory[f"guess_{part}", bus] = np.where(trend > 0, last + (last - earlier), last)
+        memory[f"earlier_{part}", bus] = np.where(np.abs(trend) > 0, last, earlier)
 
 
 def _residual(memory: Trace, bus: int) -> list[Value]:
@@ -224,7 +235,7 @@ def _choose_relaxation(memory: Trace, real: str) -> None:
 def _relax_guess(memory: Trace, bus: int) -> None:
     """A lane that has converged keeps its guess, so that slower lanes do not change its result."""
     rows = [(part, bus) for part in ("guess_re", "guess_im")]
-    solved = memory["change"] < memory["tolerance"]
+    solved = memory["change"] <= memory["tolerance"]
     a, b = memory["relaxation"], memory["relaxation_im"]
     x, y = (memory["residual", row] for row in rows)
     for row, move in zip(rows, (a * x - b * y, a * y + b * x), strict=True):

@@ -29,21 +29,21 @@ _COMPILING = threading.Lock()
 class Layout(NamedTuple):
     """A precision, and how many scenarios run side by side."""
 
-    dtype: type[np.floating[Any]]
+    dtype: str
     lanes: int
 
     @property
     def time_decimals(self) -> int:
         """To how many decimals a time in seconds can be trusted."""
-        return 8 if self.dtype is np.float64 else 5
+        return 8 if self.dtype == "float64" else 5
 
     @property
     def row_bytes(self) -> int:
         return self.lanes * np.dtype(self.dtype).itemsize
 
 
-DOUBLE, SINGLE = Layout(np.float64, LANES), Layout(np.float32, LANES)
-ALONE = Layout(np.float64, 1)
+DOUBLE, SINGLE = Layout("float64", LANES), Layout("float32", LANES)
+ALONE = Layout("float64", 1)
 """For one run, which would leave all other lanes idle."""
 
 

@@ -10,6 +10,7 @@ from tsabench_hub.dynamics.engine.batch import FAILED, ISLANDED
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.start import Starts
 from tsabench_hub.dynamics.events.conditions import Equipment
+from tsabench_hub.dynamics.events.contingency import Contingency
 from tsabench_hub.generate.bench import Bench
 from tsabench_hub.generate.recipe import RecipeError, Split
 from tsabench_hub.generate.sampling.events import EventDraws
@@ -117,10 +118,10 @@ class ScenarioSampler(Sampler):
         complete = np.delete(points.groups, point)
         return [trials[np.isin(trials.index // each, complete)] for trials in accepted], complete
 
-    def _try(
+    def draw(
         self, split: str, points: Points, point: Ints, index: Ints, attempt: int
-    ) -> tuple[Trials, Array]:
-        """The rows that are accepted, and for all rows the cause of their rejection."""
+    ) -> tuple[Cases, list[Contingency], Array]:
+        """Each row's case and contingency, and the cause if it is rejected before any run."""
         seed, differences = self._recipe.seed, self._recipe.splits[split]
         sharing = differences.around_cct.rows if differences.around_cct else 1
         contingencies, causes = [], np.full(len(index), "", object)
@@ -132,15 +133,23 @@ class ScenarioSampler(Sampler):
                     drawn, differences, points.starts.flows[at], shared
                 )
             contingencies.append(drawn)
+        scenarios = (drawn.scenario(self._find) for drawn in contingencies)
+        clear_s = [drawn.clear_s or 0.0 for drawn in contingencies]
+        cases = Cases.of(self.bench.system, scenarios, clear_s, points.starts, point)
+        return cases, contingencies, causes
+
+    def _try(
+        self, split: str, points: Points, point: Ints, index: Ints, attempt: int
+    ) -> tuple[Trials, Array]:
+        """The rows that are accepted, and for all rows the cause of their rejection."""
+        seed, differences = self._recipe.seed, self._recipe.splits[split]
+        cases, contingencies, causes = self.draw(split, points, point, index, attempt)
         # Rows that share a contingency share no other draw.
         own = [streams(seed, split, k, points.attempt, attempt) for k in index.tolist()]
 
         def reject(which: Bools, cause: str) -> None:
             causes[which & (causes == "")] = cause
 
-        scenarios = (drawn.scenario(self._find) for drawn in contingencies)
-        clear_s = [drawn.clear_s or 0.0 for drawn in contingencies]
-        cases = Cases.of(self.bench.system, scenarios, clear_s, points.starts, point)
         faulted = np.array([drawn.has_fault for drawn in contingencies]) & (causes == "")
         cct_s, cct_status = np.full(len(index), np.nan), np.full(len(index), NO_FAULT, object)
         cct_s[faulted], cct_status[faulted] = search_cct(cases[faulted], self.bench.physics)
