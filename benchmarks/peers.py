@@ -14,8 +14,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tsabench_hub.generate.generator import LAST_RELEASES
 from tsabench_hub import load_grid
+from tsabench_hub.generate.generator import LAST_RELEASES
 from tsabench_hub.grid.network import Grid
 
 _HERE = Path(__file__).parent

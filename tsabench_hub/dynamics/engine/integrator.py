@@ -32,7 +32,7 @@ class Program(NamedTuple):
     trend: int
     change: int
     tolerance: int
-    relaxation: int
+    iteration: int
     unsolved: int
     collapsing: int
     excess: int
@@ -188,7 +188,7 @@ def _solve_network(program: Program, memory: Floats) -> None:
         if not unsettled:
             return
         if iteration == 0:
-            _fill(memory[program.relaxation], 0.0, change)
+            _fill(memory[program.iteration], 0.0, change)
         call(program.relax, memory)
         call(program.solve, memory)
 

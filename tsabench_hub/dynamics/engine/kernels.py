@@ -13,7 +13,8 @@ from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.errors import located
 
 _LONGEST_UNROLLED = 150
-_LEAST_RELAXATION, _MOST_RELAXATION = 0.02, 2.0
+_MOST_MIXING, _LARGEST_MIXING = 0.98, 20.0
+_REAL_ITERATIONS, _COMPLEX_ITERATIONS = 25, 10
 _ABSURD_VOLTAGE_PU = 4.0
 _NEGLIGIBLE = 2.0**-60
 
@@ -56,7 +57,7 @@ class Kernels:
             "relax": [
                 assign({"overlap_re": 0.0, "overlap_im": 0.0, "progress": 1e-30}),
                 *each(guessed, _compare_residuals),
-                *each(["relaxation"], _choose_relaxation),
+                *each(["iteration"], _choose_mixing),
                 *each(guessed, _relax_guess),
             ],
             "derive": _alike_together(derivatives),
@@ -211,35 +212,38 @@ def _add_change(memory: Trace, bus: int) -> None:
 
 
 def _compare_residuals(memory: Trace, bus: int) -> None:
-    rows, now = [(part, bus) for part in ("guess_re", "guess_im")], _residual(memory, bus)
-    a, b = (memory["residual", row] for row in rows)
-    x, y = now[0] - a, now[1] - b
+    rows = [("residual", (part, bus)) for part in ("v_re", "v_im")]
+    a, b = _residual(memory, bus)
+    x, y = a - memory[rows[0]], b - memory[rows[1]]
     memory["overlap_re"] = memory["overlap_re"] + (x * a + y * b)
     memory["overlap_im"] = memory["overlap_im"] + (x * b - y * a)
     memory["progress"] = memory["progress"] + (x * x + y * y)
-    memory["residual", rows[0]], memory["residual", rows[1]] = now
+    memory[rows[0]], memory[rows[1]] = a, b
 
 
-def _choose_relaxation(memory: Trace, real: str) -> None:
-    """Aitken's factor, as a complex number, from how the last one changed the residual.
+def _choose_mixing(memory: Trace, turn: str) -> None:
+    """Anderson's weight for the iterate before the last: that which leaves the least residual.
 
-    It is 1 after a factor of zero, which begins a solve, and wherever no factor would converge.
+    A real weight suits inverters, and loads at constant power may need a complex one, so the two
+    take turns. Above 1, a weight would lead to a solution that the network cannot hold.
     """
-    a, b, scale = memory[real], memory["relaxation_im"], -1 / memory["progress"]
-    x, y = scale * memory["overlap_re"], scale * memory["overlap_im"]
-    a, b = a * x - b * y, a * y + b * x
-    usable = (memory[real] > 0) & (a > _LEAST_RELAXATION) & (a * a + b * b < _MOST_RELAXATION**2)
-    memory[real], memory["relaxation_im"] = np.where(usable, a, 1.0), np.where(usable, b, 0.0)
+    count = memory[turn]
+    a, b = (memory[f"overlap_{part}"] / memory["progress"] for part in ("re", "im"))
+    b = np.where(count > _REAL_ITERATIONS, b, 0.0)
+    usable = (count > 0) & (a < _MOST_MIXING) & (a * a + b * b < _LARGEST_MIXING**2)
+    memory["mixing_re"], memory["mixing_im"] = np.where(usable, a, 0.0), np.where(usable, b, 0.0)
+    memory[turn] = np.where(count < _REAL_ITERATIONS + _COMPLEX_ITERATIONS, count + 1, 1.0)
 
 
 def _relax_guess(memory: Trace, bus: int) -> None:
     """A lane that has converged keeps its guess, so that slower lanes do not change its result."""
-    rows = [(part, bus) for part in ("guess_re", "guess_im")]
     solved = memory["change"] <= memory["tolerance"]
-    a, b = memory["relaxation"], memory["relaxation_im"]
-    x, y = (memory["residual", row] for row in rows)
-    for row, move in zip(rows, (a * x - b * y, a * y + b * x), strict=True):
-        memory[row] = np.where(solved, memory[row], memory[row] + move)
+    a, b = memory["mixing_re"], memory["mixing_im"]
+    x, y = (memory[f"iterate_{part}", bus] - memory[f"v_{part}", bus] for part in ("re", "im"))
+    for part, move in (("re", a * x - b * y), ("im", a * y + b * x)):
+        guess, last = (f"guess_{part}", bus), memory[f"v_{part}", bus]
+        memory[guess] = np.where(solved, memory[guess], last + move)
+        memory[f"iterate_{part}", bus] = last
 
 
 def _guard_voltage(memory: Trace, bus: int) -> None:

@@ -19,8 +19,7 @@ from numba.extending import intrinsic
 from tsabench_hub.dynamics.engine.instructions import ALIGNMENT, KERNEL, Loop, module_text
 from tsabench_hub.dynamics.engine.tracer import Trace
 from tsabench_hub.support.arrays import Array
-from tsabench_hub.support.cache import read_cached, write_cached
-from tsabench_hub.support.compilation import cache_folder
+from tsabench_hub.support.cache import cache_folder, read_cached, write_cached
 
 LANES = 16
 _COMPILING = threading.Lock()
