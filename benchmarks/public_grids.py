@@ -15,8 +15,7 @@ import numpy as np
 
 import tsabench_hub as tsa
 from tsabench_hub.cli.common import print_table
-from tsabench_hub.dynamics.engine.batch import Physics, Recording, run_batch
-from tsabench_hub.dynamics.engine.cases import Cases
+from tsabench_hub.dynamics.analysis.drift import largest_drift
 from tsabench_hub.dynamics.engine.system import system_of
 
 FAULTED_BUSES, CLEAR_S, FLAT = 10, 0.1, 1e-6
@@ -64,11 +63,8 @@ def try_grid(raw: Path, dyr: Path) -> Trial:
     numbers = grid.buses.number[list(buses)[:FAULTED_BUSES]].tolist()
     faults = [{"fault_bus": number, "clear_s": CLEAR_S} for number in numbers]
     runs = tsa.simulate(grid, contingencies=faults, workers=1)
-    system = system_of(grid)
-    states = Recording(system.rows(system.states), frames=600)
-    flat = run_batch(Cases.of(system), Physics(runs[0].step_s), states)
-    ended = flat.times_s[0, -1] > 9.9
-    return Trial(grid, np.abs(flat.frames[0] - flat.frames[0, 0]).max() if ended else np.inf, runs)
+    drift = largest_drift(system_of(grid))
+    return Trial(grid, np.inf if drift is None else drift, runs)
 
 
 def main(folders: list[str]) -> int:
@@ -76,6 +72,7 @@ def main(folders: list[str]) -> int:
     rows = []
     for name, files in (pair for folder in folders for pair in pairs_in(Path(folder)).items()):
         began = time.process_time()
+        print(f"Trying {name}.", file=sys.stderr)
         try:
             trial = try_grid(*files)
         except tsa.TsabenchError as error:

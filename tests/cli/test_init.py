@@ -5,7 +5,9 @@ import pytest
 from support import changed_grid, cli, cli_error, cli_json, rows_of
 
 import tsabench_hub as tsa
+from tsabench_hub.dynamics.engine.inspection import inspect_grid
 from tsabench_hub.generate.recipe import read_recipe
+from tsabench_hub.generate.source import recipe_grids
 
 
 def shrink(recipe, train_rows):
@@ -57,6 +59,8 @@ def test_accepted_suggestions_and_given_choices_are_written_into_the_recipe(tmp_
         ("widen", 700),
     ]
     assert "a stabiliser with no exciter has no effect, at 1" in found["remarks"][0]
+    (built,) = recipe_grids(read_recipe(recipe).sources, recipe).values()
+    assert not inspect_grid(built)[0]
     chosen = read_recipe(recipe).grid
     assert (chosen.omit, chosen.widen, chosen.stabiliser) == (("ESST9Z",), ("1:1 SEXS",), added)
 

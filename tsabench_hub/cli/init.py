@@ -97,9 +97,12 @@ def _report(grid: Any, found: "Survey") -> None:
             click.echo(printable(cause))
         click.echo("The checks below are made with these suggestions.\n")
     size = f"{len(grid.buses.number)} buses and {len(grid.generator_names)} generators"
+    drift = "synchronism is lost within 10 s"
+    if found.drift is not None:
+        drift = f"no state moves by over {found.drift:.1e} in 10 s"
     checks = [
         ["Power flow", f"{size} solve, {found.voltage_change_pu:.1e} pu from the stored voltages"],
-        ["No disturbance", f"no state moves by over {found.drift:.1e} in 10 s"],
+        ["No disturbance", drift],
         *(["Note", remark] for remark in found.remarks),
         ["Step", f"1/{1 / found.step_s:.0f} s"],
         ["Modes", found.growth or "none grows"],

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsabench_hub.dynamics.analysis.cct_search import search_cct
+from tsabench_hub.dynamics.analysis.drift import largest_drift
 from tsabench_hub.dynamics.analysis.modes import Mode, growth_warning, least_damped_modes
 from tsabench_hub.dynamics.devices.obstacles import Obstacle
 from tsabench_hub.dynamics.devices.remarks import remarks_on
-from tsabench_hub.dynamics.engine.batch import Physics, Recording, run_batch
+from tsabench_hub.dynamics.engine.batch import Physics
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.inspection import inspect_grid
 from tsabench_hub.dynamics.engine.jacobian import safe_step_s
@@ -27,9 +28,9 @@ from tsabench_hub.support.progress import say
 
 UNSTABLE_SHARE = 0.45
 _LISTED_MODES = 5
-# For a small grid. A grid that updates more states a second than this gets fewer, down to a third.
+# For a small grid. A grid that updates more states a second than this gets fewer, down to a sixth.
 _TRIAL_POINTS, _TRIAL_FAULTS, _TRIED_BUSES = 32, 96, 512
-_FULL_TRIALS_UP_TO, _LEAST_SHARE = 600_000, 1 / 3
+_FULL_TRIALS_UP_TO, _LEAST_SHARE = 600_000, 1 / 6
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class Survey:
     voltage_change_pu: float
     """How far the power flow moves a voltage from its stored value."""
     step_s: float
-    drift: float
-    """The largest change of any state in 10 s with no disturbance."""
+    drift: float | None
+    """The largest change of any state in 10 s with no disturbance. None if synchronism is lost."""
     modes: list[Mode]
     """The few that are least damped, in that order."""
     growth: str | None
@@ -64,8 +65,7 @@ def survey(grid: Grid, workers: int) -> Survey:
     flow = system.base_start.flows[0]
     physics = Physics(safe_step_s(system))
     say("Checking the start and the modes.")
-    states = Recording(system.rows(system.states), frames=600)
-    frames = run_batch(Cases.of(system), physics, states).frames[0]
+    drift = largest_drift(system)
     modes = least_damped_modes(system, _LISTED_MODES)
     say("Trying faults.")
     effort = np.clip(_FULL_TRIALS_UP_TO * physics.step_s / len(system.states), _LEAST_SHARE, 1)
@@ -84,7 +84,7 @@ def survey(grid: Grid, workers: int) -> Survey:
         remarks=remarks_on(grid, system.sites),
         voltage_change_pu=float(np.abs(flow.voltage_pu - grid.buses.voltage_pu).max()),
         step_s=physics.step_s,
-        drift=float(np.abs(frames - frames[0]).max()),
+        drift=drift,
         modes=modes,
         growth=growth_warning(system),
         operating_points=workable.ranges,
