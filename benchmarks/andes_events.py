@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.andes_traces import FOLDER
 from benchmarks.peers import run_peer
-from tsabench_hub.grid.load import load_grid
+from tsabench_hub.dynamics.analysis.loading import load_grid
 from tsabench_hub.userdata.writer import write_csv
 
 HORIZON_S = 5

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.peers import run_peer
+from tsabench_hub.dynamics.analysis.loading import load_grid
 from tsabench_hub.dynamics.devices.library import known_models
 from tsabench_hub.dynamics.devices.model import Role
-from tsabench_hub.grid.load import load_grid
 from tsabench_hub.grid.network import DynamicRecord
 from tsabench_hub.grid.psse.dyr import read_dyr
 from tsabench_hub.userdata.writer import write_csv

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.andes_traces import write_records
 from benchmarks.peers import run_peer
-from tsabench_hub.grid.load import load_grid
+from tsabench_hub.dynamics.analysis.loading import load_grid
 
 _FAULTS = (
     ("ieee39", 29, (28, 29), (0.1, 0.115)),

@@ -80,7 +80,7 @@ def test_a_growing_mode_is_named_by_each_command_and_on_the_card(tmp_path):
     assert "not stable by itself: a mode at 0.6" in (tsa.build(recipe) / "README.md").read_text()
 
 
-@pytest.mark.parametrize(("name", "text"), [("case.sav", "\0\1"), ("case.raw", "0,100.0,36\n\n\n")])
+@pytest.mark.parametrize(("name", "text"), [("case.sav", "\0\1"), ("case.raw", "0,100.0,37\n\n\n")])
 def test_a_file_that_cannot_be_read_says_what_to_export(tmp_path, name, text):
     (tmp_path / name).write_text(text)
     assert "35 or 33" in cli_error("init", tmp_path / name, "--dyr", tsa.load_grid("smib").dyr)

@@ -70,13 +70,13 @@ def test_users_models_loads_relays_and_stray_records_are_each_named(tmp_path):
     base = load_grid("kundur")
     first = base.dyr.read_text().splitlines()[0]
     more = (
-        "1 'USRMDL' 1 'MYOEL' 10 0 0 /\n7 'CLODBL' 1 0 /\n0 'IEELAL' * 1 /\n7 'DISTR1' 8 1 /\n"
+        "1 'USRMDL' 1 'MYOEL' 10 0 0 /\n7 'CLODBL' 1 0 /\n0 'LDFRAL' * 1 /\n7 'DISTR1' 8 1 /\n"
         f"99 'SEXS' 1 1 1 200 0.02 -6 7 /\n{first}\n\x1a"
     )
     (tmp_path / "more.dyr").write_text(base.dyr.read_text() + more)
     grid = load_grid("kundur", tmp_path / "more.dyr")
     found = {each.model: each.mw and round(each.mw) for each in unsupported(grid)}
-    expected = {"USRMDL:MYOEL": 700, "CLODBL": 967, "IEELAL": 2734, "DISTR1": None, "UNKNOWN": None}
+    expected = {"USRMDL:MYOEL": 700, "CLODBL": 967, "LDFRAL": 2734, "DISTR1": None, "UNKNOWN": None}
     assert found == expected
     expected = replace(simulate(base, **FAULT), omitted_models=list(found))
     assert simulate(load_grid(grid, omit=found), **FAULT) == expected

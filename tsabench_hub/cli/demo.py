@@ -89,7 +89,7 @@ def _build_beside_imports(store: Path | None, workers: int) -> None:
 
 def _compile_ahead() -> None:
     """What the build needs besides the simulator, in that order. It then finds it in the cache."""
-    from tsabench_hub.grid.load import load_grid
+    from tsabench_hub.dynamics.analysis.loading import load_grid
     from tsabench_hub.grid.powerflow import solve_power_flow
 
     solve_power_flow(load_grid("ieee39"))

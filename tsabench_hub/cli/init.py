@@ -47,11 +47,11 @@ def init(
     """
     from tsabench_hub.generate.draft import dataset_name, draft_recipe
     from tsabench_hub.generate.survey import survey
-    from tsabench_hub.grid.load import load_grid
+    from tsabench_hub.grid.load import read_grid
     from tsabench_hub.registry.catalogue import dataset_names
 
     _require_free(out)
-    grid = load_grid(**files_and_choices)
+    grid = read_grid(**files_and_choices)
     found, name = survey(grid, worker_count(workers)), dataset_name(grid, dataset_names(store))
     _require_free(out)  # Again, since the survey of a large grid takes minutes.
     write_text(out, draft_recipe(grid, found, out, name, accept_suggestions))

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from tsabench_hub.generate.grid_tables import GridSource
-from tsabench_hub.grid.load import built_in_grids, load_grid
+from tsabench_hub.grid.load import built_in_grids, read_grid
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.errors import TsabenchError, located, unknown
 from tsabench_hub.support.files import PathLike, cache_root, replacing, sha256
@@ -30,7 +30,7 @@ def _grid(part: str, source: GridSource, path: Path, grids: PathLike | None) -> 
             folder = grids or os.environ.get("TSABENCH_GRIDS")
             raw = _pinned_file(raw.name, pinned.url, pinned.raw_sha256, folder)
             dyr = _pinned_file(dyr.name, pinned.url, pinned.dyr_sha256, folder)
-        return load_grid(raw or str(source.name), dyr, **source.modelling)
+        return read_grid(raw or str(source.name), dyr, **source.modelling)
 
 
 def _pinned_file(name: str, url: str, digest: str, folder: PathLike | None) -> Path:

@@ -25,7 +25,7 @@ def built_in_grids() -> list[str]:
     return sorted(raw.stem for raw in _BUILT_IN.glob("*.raw"))
 
 
-def load_grid(
+def read_grid(
     grid: PathLike | Grid,
     dyr: PathLike | None = None,
     *,
@@ -39,7 +39,7 @@ def load_grid(
     rebase: Iterable[str] = (),
     accept: Iterable[str] = (),
 ) -> Grid:
-    """A grid with more of the user's choices, whatever obstacles are left."""
+    """As `load_grid`, but it neither refuses an obstacle nor makes a choice for one."""
     if not isinstance(grid, Grid):
         path = Path(grid)
         if str(grid).lower() in built_in_grids():
@@ -107,4 +107,4 @@ def _with_names(earlier: tuple[str, ...], given: object, option: str) -> tuple[s
 
 @functools.cache
 def _built_in(name: str) -> Grid:
-    return load_grid(_BUILT_IN / f"{name}.raw", _BUILT_IN / f"{name}.dyr")
+    return read_grid(_BUILT_IN / f"{name}.raw", _BUILT_IN / f"{name}.dyr")

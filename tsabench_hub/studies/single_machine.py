@@ -8,8 +8,8 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import expit
 
+from tsabench_hub.dynamics.analysis.loading import load_grid
 from tsabench_hub.dynamics.engine.system import system_of
-from tsabench_hub.grid.load import load_grid
 from tsabench_hub.learning.probes import Probes, train_probes
 from tsabench_hub.learning.pruning import top_rows
 from tsabench_hub.learning.significance import error_norm

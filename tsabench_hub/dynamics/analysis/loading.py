@@ -4,7 +4,7 @@ from typing import Unpack
 
 from tsabench_hub.dynamics.devices.obstacles import unaccepted_departures
 from tsabench_hub.dynamics.engine.inspection import described, inspect_grid, refuse_obstacles
-from tsabench_hub.grid import load
+from tsabench_hub.grid.load import read_grid
 from tsabench_hub.grid.modelling import Choices
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.files import PathLike
@@ -36,7 +36,7 @@ def load_grid(
     A `Grid` keeps its earlier choices: the lists add to them, and any other option replaces its
     own earlier value only if it is given.
     """
-    grid = load.load_grid(grid, dyr, **choices)
+    grid = read_grid(grid, dyr, **choices)
     if not accept_suggestions:
         if unaccepted_departures(grid):
             refuse_obstacles(grid)

@@ -153,7 +153,7 @@ def stranded_controllers(grid: Grid, before: Grid) -> list[Obstacle]:
 
     One that had nothing to act on `before` any suggestion was applied needs no choice.
     """
-    records, causes = chosen_records(grid)[0], {}
+    records, causes = chosen_records(grid)[0], dict[DynamicRecord, str]()
     thinned = {record.unit for record in set(chosen_records(before)[0]) - set(records)}
     by_unit: dict[str, dict[DynamicRecord, Model]] = defaultdict(dict)
     for record in records:
