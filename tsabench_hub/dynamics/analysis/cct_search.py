@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from tsabench_hub.dynamics.analysis.shortcuts import Shortcuts, safe_shortcuts
-from tsabench_hub.dynamics.analysis.trial_queue import Outcome, Search, Trial, TrialQueue
+from tsabench_hub.dynamics.analysis.trial_queue import Outcome, Search, Trial, TrialQueue, Wish
 from tsabench_hub.dynamics.engine.batch import (
     FAILED,
     ISLANDED,
@@ -75,23 +75,22 @@ class _NoAnswerError(Exception):
 
 
 class _CctSearch:
-    """One case's search. Shortcuts find the two clearing times, and whole runs confirm them."""
+    """One case's search. Rough runs find the cycle, and whole runs bisect it and confirm its ends.
+
+    A rough run has the scan's longer step, and stops once it has settled. A whole run has the
+    grid's own step until then, and goes on to the horizon.
+    """
 
     def __init__(self, cases: Cases, case: int, physics: Physics, shortcuts: Shortcuts) -> None:
         self._cases, self._case, self._physics, self._shortcuts = cases, case, physics, shortcuts
         frequency_hz = cases.system.grid.frequency_hz
         self._scan, self._halvings = scanned_times_s(frequency_hz), _bisections(1 / frequency_hz)
-        self._certain: dict[float, Outcome] = {}
-        """By clearing time: the runs that were taken to their end at the grid's own step."""
-
-    @property
-    def _last_step_s(self) -> float:
-        return self._shortcuts.settled_step_s or self._physics.step_s
+        self._whole_runs: dict[float, Outcome] = {}
 
     def answer(self) -> Search[tuple[float, str]]:
         try:
             for attempt in range(3):
-                if attempt == 2:  # They have misled it twice.
+                if attempt == 2:  # Rough runs have misled it twice.
                     self._shortcuts = Shortcuts(self._shortcuts.layout, self._physics.step_s, False)
                 stable_s, lost_s = yield from self._bracket()
                 if (yield from self._confirms(stable_s, lost_s)):
@@ -109,25 +108,25 @@ class _CctSearch:
             return (CAP_S, None) if lost else (None, 0.0)
         low, high = self._scan[lost - 1 : lost + 1]
         for left in range(self._halvings, 0, -1):
-            middle, later = (low + high) / 2, _midpoints(low, high, left)
-            outcome = yield from self._outcome(middle, self._physics.step_s, later)
+            middle = (low + high) / 2
+            outcome = yield from self._whole(middle, _midpoints(low, high, left))
             low, high = (middle, high) if outcome.status == STABLE else (low, middle)
         return low, high
 
     def _first_lost_cycle(self) -> Search[int]:
-        scan, step_s = self._scan, self._shortcuts.scan_step_s
-        passed, passed_deg, stride = -1, 0.0, 1
+        scan, strides = self._scan, self._shortcuts.settling
+        passed, passed_deg, stride = -1, 0.0, _LONGEST_STRIDE if strides else 1
         while passed < len(scan) - 1:
             cycle = min(passed + stride, len(scan) - 1)
-            outcome = yield from self._outcome(scan[cycle], step_s, scan[passed + 1 :])
+            outcome = yield from self._rough(scan[cycle], scan[passed + 1 :])
             room_deg = _CALM_DEG - outcome.excursion_deg
-            calm = self._shortcuts.settling and outcome.status == STABLE and room_deg > 0
+            calm = strides and outcome.status == STABLE and room_deg > 0
             if cycle > passed + 1 and not calm:
                 stride = (cycle - passed) // 2
             elif outcome.status == UNSTABLE:
                 return cycle
             else:  # Aim a little short of where the swings will stop being calm.
-                rise_deg = (outcome.excursion_deg - passed_deg) / (cycle - passed) * (passed >= 0)
+                rise_deg = (outcome.excursion_deg - passed_deg) / (cycle - passed)
                 reach = 0.8 * room_deg / rise_deg if rise_deg > 0 else _LONGEST_STRIDE
                 stride = int(min(max(reach, 1), _LONGEST_STRIDE)) if calm else 1
                 passed, passed_deg = cycle, outcome.excursion_deg
@@ -135,32 +134,36 @@ class _CctSearch:
 
     def _confirms(self, stable_s: float | None, lost_s: float | None) -> Search[bool]:
         for clear_s, status in ((lost_s, UNSTABLE), (stable_s, STABLE)):
-            if clear_s is not None:
-                outcome = yield from self._outcome(clear_s, self._physics.step_s, whole=True)
-                if outcome.status != status:
-                    return False
+            if clear_s is not None and (yield from self._whole(clear_s)).status != status:
+                return False
         return True
 
-    def _outcome(
-        self, clear_s: float, step_s: float, later_s: Iterable[float] = (), whole: bool = False
-    ) -> Search[Outcome]:
-        """Of a run at that step. `later_s` are the clearing times that may be asked for next."""
-        if clear_s in self._certain:
-            return self._certain[clear_s]
-        own_s, may_settle = self._physics.step_s, self._shortcuts.settling and not whole
-        trial = Trial(self._case, clear_s, step_s, 0.0 if may_settle else self._last_step_s)
-        outcome = yield trial, (trial._replace(clear_s=time_s) for time_s in later_s)
-        if outcome.status == FAILED and step_s != own_s:
-            return (yield from self._outcome(clear_s, own_s))
+    def _rough(self, clear_s: float, later_s: Iterable[float]) -> Search[Outcome]:
+        """`later_s` are the clearing times that may be asked for next."""
+        step_s = self._shortcuts.scan_step_s
+        if clear_s not in self._whole_runs:
+            last_s = 0.0 if self._shortcuts.settling else step_s
+            outcome = yield self._wish(clear_s, later_s, step_s, last_s)
+            if outcome.status in (STABLE, UNSTABLE):
+                return outcome
+        return (yield from self._whole(clear_s))
+
+    def _whole(self, clear_s: float, later_s: Iterable[float] = ()) -> Search[Outcome]:
+        if (outcome := self._whole_runs.get(clear_s)) is None:
+            step_s = self._physics.step_s
+            last_s = self._shortcuts.settled_step_s or step_s
+            outcome = yield self._wish(clear_s, later_s, step_s, last_s)
         if outcome.status == FAILED:
             case = self._cases[[self._case]].cleared_at(np.array([clear_s]))
-            status = int(run_batch(case, self._physics, layout=ALONE).status[0])
-            outcome = Outcome(status, math.inf, False)
+            outcome = Outcome(int(run_batch(case, self._physics, layout=ALONE).status[0]), math.inf)
         if outcome.status in (FAILED, ISLANDED):
             raise _NoAnswerError(STATUS_NAMES[outcome.status])
-        if step_s == own_s and not (may_settle and outcome.settled):
-            self._certain[clear_s] = outcome
+        self._whole_runs[clear_s] = outcome
         return outcome
+
+    def _wish(self, clear_s: float, later_s: Iterable[float], *steps_s: float) -> Wish:
+        case = self._case
+        return Trial(case, clear_s, *steps_s), (Trial(case, time_s, *steps_s) for time_s in later_s)
 
 
 def _midpoints(low: float, high: float, halvings: int) -> Iterator[float]:

@@ -18,6 +18,8 @@ from tsabench_hub.dynamics.monitors.synchronism import Synchronism
 Answer = TypeVar("Answer")
 # A run with a longer step only has to find the cycle of the CCT, and can do with fewer iterations.
 _ROUGH_VOLTAGE_PU = 1e-4
+# Returning from the time loop for more runs costs about as much as this many steps of a state.
+_STATE_STEPS_A_RETURN = 4000
 
 
 class Trial(NamedTuple):
@@ -33,11 +35,11 @@ class Trial(NamedTuple):
 class Outcome(NamedTuple):
     status: int
     excursion_deg: float
-    settled: bool
 
 
-Search = Generator[tuple[Trial, Iterable[Trial]], Outcome, Answer]
-"""Yields the trial that it needs, with those that it may need next, and is sent its outcome."""
+Wish = tuple[Trial, Iterable[Trial]]
+"""The trial that a search needs, and its guesses at those that it will need next."""
+Search = Generator[Wish, Outcome, Answer]
 
 
 class TrialQueue:
@@ -53,7 +55,7 @@ class TrialQueue:
             rows=np.zeros(0, np.int64),
             stride=1,
             whole_run=False,
-            pause=True,
+            patience=_STATE_STEPS_A_RETURN // len(cases.system.states),
         )
         self._worker = Worker(cases, self._panel, layout, rules)
         self._places = list(zip(cases.point.tolist(), cases.scenario.tolist(), strict=True))
@@ -64,7 +66,7 @@ class TrialQueue:
         """Each search's position and answer, as it ends."""
         waiting = {k: next(search) for k, search in enumerate(searches)}
         while waiting:
-            self._simulate(waiting.values())
+            self._simulate(list(waiting.values()))
             for k, (needed, _) in list(waiting.items()):
                 try:
                     while needed in self._known:
@@ -73,9 +75,8 @@ class TrialQueue:
                     del waiting[k]
                     yield k, end.value
 
-    def _simulate(self, wishes: Iterable[tuple[Trial, Iterable[Trial]]]) -> None:
+    def _simulate(self, wishes: list[Wish]) -> None:
         """Start what is wished for, and go on until a lane runs out of work."""
-        wishes = list(wishes)
         queued = dict.fromkeys([*self._under_way, *(needed for needed, _ in wishes)])
         for position, (_, guesses) in enumerate(wishes):
             if (idle := self._layout.lanes - len(queued)) <= 0:
@@ -86,7 +87,7 @@ class TrialQueue:
         for trial in queued:
             timeline = timelines.index(*self._places[trial.case], trial.clear_s)
             if timelines.made[timeline].islanded:
-                self._known[trial] = Outcome(ISLANDED, np.inf, False)
+                self._known[trial] = Outcome(ISLANDED, np.inf)
             else:
                 runs[trial] = timeline
         if not (trials := list(runs)):
@@ -94,8 +95,8 @@ class TrialQueue:
         outputs = self._worker.simulate(self._runs(runs))
         self._under_way = [trials[run] for run in self._worker.under_way]
         measures = self._panel.read(outputs, self._physics.step_s, self._layout)
-        columns = status_of(outputs.ending, measures), *map(measures.get, Outcome._fields[1:])
-        outcomes = map(Outcome, *(np.asarray(column).tolist() for column in columns))
+        status = status_of(outputs.ending, measures)
+        outcomes = map(Outcome, status.tolist(), measures["excursion_deg"].tolist())
         finished = (outputs.ending != UNFINISHED).tolist()
         self._known.update(compress(zip(trials, outcomes, strict=True), finished))
 

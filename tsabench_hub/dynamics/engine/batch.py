@@ -138,7 +138,7 @@ class _Batch:
             rows=recording.rows,
             stride=finer * recording.stride if whole_run else steps_a_frame,
             whole_run=whole_run,
-            pause=False,
+            patience=-1,
         )
         series_values = max(1, len(self._panel.series) * self._steps * finer)
         size = min(len(which) / workers, _LONGEST_SHARE, _SERIES_VALUES_A_SHARE / series_values)

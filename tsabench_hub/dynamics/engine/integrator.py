@@ -100,8 +100,8 @@ class Rules(NamedTuple):
     """Frames are this many steps apart."""
     whole_run: bool
     """Whether frames begin at once and include every event, or begin at clearing."""
-    pause: bool
-    """Whether to return as soon as a lane is freed for which no run is waiting."""
+    patience: int
+    """How many steps to go on once a freed lane finds no run waiting, or -1 to finish them all."""
 
 
 class Lanes(NamedTuple):
@@ -236,21 +236,23 @@ def integrate(
 ) -> None:
     """Fill `outputs`. Steps count from the start and again from clearing, and events are exact.
 
-    Lanes that are still busy from a paused call go on with the first of `runs`.
+    Lanes that are still busy from an earlier call go on with the first of `runs`.
     """
     run, stage, steps, frame, cleared, on_step, stopped = lanes[:7]
     time, following, next_event, step_s, origin, regular, matrix = lanes[7:]
     unsolved, excess, stop = memory[program.unsolved], memory[program.excess], memory[program.stop]
     switched, settled = memory[program.switched], memory[program.settled]
-    frames, waiting, ended = outputs.frames.shape[1], 0, 0
+    frames, waiting, ended, starved = outputs.frames.shape[1], 0, 0, 0
     for lane in range(len(run)):
         if run[lane] >= 0:
             run[lane] = waiting
             waiting += 1
 
     while not halt[0]:
-        if rules.pause and ended > len(runs.point) - waiting:
-            return
+        if starved or ended > len(runs.point) - waiting:
+            if starved == rules.patience:
+                return
+            starved += 1
         busy, ended = False, 0
         for lane in range(len(run)):
             if run[lane] < 0 and waiting < len(runs.point):

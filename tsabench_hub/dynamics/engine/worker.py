@@ -31,7 +31,7 @@ class Worker:
 
     @property
     def under_way(self) -> list[int]:
-        """The runs that a pause left unfinished. The next call must begin with them, in order."""
+        """The runs that were left unfinished. The next call must begin with them, in order."""
         return [run for run in self._lanes.run.tolist() if run >= 0]
 
     def simulate(self, runs: Runs, frames: int = 0, steps: int = 0) -> Outputs:

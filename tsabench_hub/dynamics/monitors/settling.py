@@ -10,22 +10,24 @@ import numpy as np
 from tsabench_hub.dynamics.devices.model import Site
 from tsabench_hub.dynamics.engine.system import System, rotor_rows
 from tsabench_hub.dynamics.engine.tracer import Trace, Value, assign, each
-from tsabench_hub.dynamics.monitors.monitor import Monitor, Readings
+from tsabench_hub.dynamics.monitors.monitor import Monitor, Readings, squared_voltage
 from tsabench_hub.support.arrays import Array
 
 # The last two seconds are kept as the largest values of eight blocks.
 _BLOCK_S, _BLOCKS = 0.25, 8
-_FOLLOWED = ("fastest", "spread", "furthest")
+_FOLLOWED = ("fastest", "spread", "furthest", "sag")
 # The speed must fall by this factor in a second, with no angle further than this from its start.
 # Smaller swings are nearly linear, and may fall more slowly.
 _DECAY, _WITHIN_DEG = 0.6, 45.0
 _SLOW_DECAY, _SLOW_WITHIN_DEG = 0.8, 30.0
+# Stalled motors, and loads that hold their power, can pull the machines apart seconds later.
+_RECOVERED_SHARE = 0.85
 _STILL_PU, _STILL_RAD = 1e-6, 1e-3
 
 
 @dataclass(frozen=True)
 class Settling(Monitor):
-    """Tells the time loop when a run has `settled`: its swings are small and shrinking.
+    """Tells the time loop when a run has `settled`: its voltages are back, and its swings shrink.
 
     Angles and speeds count from the centre of inertia. It gives `excursion_deg`, the furthest that
     an angle moved from its start; `settled`; and `relapsed`, for a run that went on after settling
@@ -35,6 +37,8 @@ class Settling(Monitor):
     def start(self, system: System, memory: Any) -> None:
         for site in system.machines:
             memory["first angle", site.name] = memory[rotor_rows(site).angle]
+        for bus in _buses(system):
+            memory["sags below", bus] = _RECOVERED_SHARE**2 * squared_voltage(memory, bus)
 
     def traces(self, system: System) -> list[Trace]:
         weights = (system.inertias / system.inertias.max()).tolist()
@@ -43,6 +47,7 @@ class Settling(Monitor):
             *each(zip(system.machines, weights, strict=True), _add_to_centre),
             *each(["weights"], _find_centre),
             *each(system.machines, _compare_with_centre),
+            *each(_buses(system), _compare_voltage),
             *each(["block"], _judge),
             *each(_FOLLOWED, _remember),
         ]
@@ -57,6 +62,10 @@ class Settling(Monitor):
             "settled": speed > 0,
             "relapsed": relapsed > 0,
         }
+
+
+def _buses(system: System) -> list[int]:
+    return sorted({site.bus for site in system.sites})
 
 
 def _turn(memory: Trace, site: Site) -> Value:
@@ -74,7 +83,7 @@ def _find_centre(memory: Trace, weights: str) -> None:
     scale = 1 / memory[weights]
     for row in ("mean angle", "mean speed"):
         memory[row] = memory[row] * scale
-    memory["fastest"] = memory["furthest"] = 0.0
+    memory["fastest"] = memory["furthest"] = memory["sag"] = 0.0
 
 
 def _compare_with_centre(memory: Trace, site: Site) -> None:
@@ -86,6 +95,11 @@ def _compare_with_centre(memory: Trace, site: Site) -> None:
         memory[row] = np.maximum(memory[row], online * np.abs(distance))
 
 
+def _compare_voltage(memory: Trace, bus: int) -> None:
+    sag = memory["sags below", bus] - squared_voltage(memory, bus)
+    memory["sag"] = np.maximum(memory["sag"], sag)
+
+
 def _judge(memory: Trace, block: str) -> None:
     """At the end of each block, compare the last second with the one before it."""
     switched, now = memory["switched"] > 0.5, memory["time"]
@@ -95,14 +109,14 @@ def _judge(memory: Trace, block: str) -> None:
     )
     memory["block ends"] = np.where(due | switched, 1.0, 0.0)
     memory["blocks"] = np.where(switched, 0.0, memory["blocks"] + memory["block ends"])
-    (speed, earlier_speed), (spread, earlier_spread), (angle, earlier_angle) = (
+    (speed, earlier_speed), (spread, earlier_spread), (angle, earlier_angle), (sag, _) = (
         [_largest(memory, block, row, first) for first in (0, _BLOCKS // 2)] for row in _FOLLOWED
     )
     fast = (speed <= _DECAY * earlier_speed + _STILL_PU) & (angle < math.radians(_WITHIN_DEG))
     small = np.maximum(angle, earlier_angle) < math.radians(_SLOW_WITHIN_DEG)
     shrinking = fast | small & (speed <= _SLOW_DECAY * earlier_speed + _STILL_PU)
     settles = due & (memory["blocks"] >= _BLOCKS) & shrinking
-    settles = settles & (spread <= earlier_spread + _STILL_RAD)
+    settles = settles & (spread <= earlier_spread + _STILL_RAD) & (sag <= 0)
     memory["settled"] = np.where(settles, 1.0, 0.0)
     memory["excursion"] = np.maximum(memory["excursion"], memory["furthest"])
     mark = memory["settled speed"]
