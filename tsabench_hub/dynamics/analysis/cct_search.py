@@ -1,5 +1,6 @@
 """The search for critical clearing times."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 
@@ -27,6 +28,7 @@ RESOLUTION_S = 0.001
 # The scan strides over cycles only up to a run in which no angle moves this far from its start.
 # Where a longer fault is stable again, its angles have been seen to move by 79 degrees or more.
 _CALM_DEG, _LONGEST_STRIDE = 60.0, 8
+_WHOLE_HALVINGS = 2
 _SEARCHES_A_SHARE = 256
 
 
@@ -75,10 +77,11 @@ class _NoAnswerError(Exception):
 
 
 class _CctSearch:
-    """One case's search. Rough runs find the cycle, and whole runs bisect it and confirm its ends.
+    """One case's search. Rough runs come close, and whole runs find and confirm the bracket.
 
     A rough run has the scan's longer step, and stops once it has settled. A whole run has the
-    grid's own step until then, and goes on to the horizon.
+    grid's own step until then, and goes on to the horizon. If rough runs mislead it twice, or a
+    whole run swings up again after settling, it starts afresh with whole runs alone.
     """
 
     def __init__(self, cases: Cases, case: int, physics: Physics, shortcuts: Shortcuts) -> None:
@@ -89,12 +92,17 @@ class _CctSearch:
 
     def answer(self) -> Search[tuple[float, str]]:
         try:
-            for attempt in range(3):
-                if attempt == 2:  # Rough runs have misled it twice.
-                    self._shortcuts = Shortcuts(self._shortcuts.layout, self._physics.step_s, False)
+            for attempt in itertools.count():
                 stable_s, lost_s = yield from self._bracket()
-                if (yield from self._confirms(stable_s, lost_s)):
+                confirmed = yield from self._confirms(stable_s, lost_s)
+                relapsed = self._shortcuts.settling and any(
+                    o.relapsed for o in self._whole_runs.values()
+                )
+                if confirmed and not relapsed:
                     break
+                if attempt or relapsed:
+                    self._shortcuts = Shortcuts(self._shortcuts.layout, self._physics.step_s, False)
+                    self._whole_runs.clear()
         except _NoAnswerError as reason:
             return math.nan, str(reason)
         if lost_s is None:
@@ -109,7 +117,10 @@ class _CctSearch:
         low, high = self._scan[lost - 1 : lost + 1]
         for left in range(self._halvings, 0, -1):
             middle = (low + high) / 2
-            outcome = yield from self._whole(middle, _midpoints(low, high, left))
+            if (rough := left - _WHOLE_HALVINGS) > 0:
+                outcome = yield from self._rough(middle, _midpoints(low, high, rough))
+            else:
+                outcome = yield from self._whole(middle, _midpoints(low, high, left))
             low, high = (middle, high) if outcome.status == STABLE else (low, middle)
         return low, high
 
@@ -140,11 +151,13 @@ class _CctSearch:
 
     def _rough(self, clear_s: float, later_s: Iterable[float]) -> Search[Outcome]:
         """`later_s` are the clearing times that may be asked for next."""
-        step_s = self._shortcuts.scan_step_s
+        step_s, settling = self._shortcuts.scan_step_s, self._shortcuts.settling
+        if step_s == self._physics.step_s and not settling:
+            return (yield from self._whole(clear_s, later_s))
         if clear_s not in self._whole_runs:
-            last_s = 0.0 if self._shortcuts.settling else step_s
-            outcome = yield self._wish(clear_s, later_s, step_s, last_s)
-            if outcome.status in (STABLE, UNSTABLE):
+            outcome = yield self._wish(clear_s, later_s, step_s, 0.0 if settling else step_s)
+            # Near a voltage collapse, a longer step is enough to change the outcome.
+            if outcome.status == UNSTABLE or (outcome.status == STABLE and not outcome.sagged_late):
                 return outcome
         return (yield from self._whole(clear_s))
 
@@ -155,7 +168,7 @@ class _CctSearch:
             outcome = yield self._wish(clear_s, later_s, step_s, last_s)
         if outcome.status == FAILED:
             case = self._cases[[self._case]].cleared_at(np.array([clear_s]))
-            outcome = Outcome(int(run_batch(case, self._physics, layout=ALONE).status[0]), math.inf)
+            outcome = Outcome(int(run_batch(case, self._physics, layout=ALONE).status[0]))
         if outcome.status in (FAILED, ISLANDED):
             raise _NoAnswerError(STATUS_NAMES[outcome.status])
         self._whole_runs[clear_s] = outcome

@@ -20,7 +20,7 @@ _PROBE_CLEARINGS_S = (0.05, 0.1, 0.15, 0.3)
 _PROBE_HORIZON_S, _SETTLING_HORIZON_S = 2.0, 10.0
 # A probe that is close to its CCT magnifies any difference, so a few may disagree.
 _MOST_DISAGREEING = 2
-_SINGLE_AGREES_DEG, _LONG_STEP_AGREES_DEG = 0.02, 2.0
+_SINGLE_AGREES_DEG, _LONG_STEP_AGREES_DEG = 0.02, 1.0
 # Angles grow with any error of frequency, and single precision then loses their digits.
 _LONGEST_SINGLE_HORIZON_S = 30.0
 _STEP_FACTORS = (3.0, 2.5, 2.0, 1.5)

@@ -19,7 +19,7 @@ Answer = TypeVar("Answer")
 # A run with a longer step only has to find the cycle of the CCT, and can do with fewer iterations.
 _ROUGH_VOLTAGE_PU = 1e-4
 # Returning from the time loop for more runs costs about as much as this many steps of a state.
-_STATE_STEPS_A_RETURN = 4000
+_STATE_STEPS_A_RETURN = 8000
 
 
 class Trial(NamedTuple):
@@ -33,8 +33,12 @@ class Trial(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """A status, with what `Settling` measured."""
+
     status: int
-    excursion_deg: float
+    excursion_deg: float = np.inf
+    relapsed: bool = False
+    sagged_late: bool = False
 
 
 Wish = tuple[Trial, Iterable[Trial]]
@@ -87,7 +91,7 @@ class TrialQueue:
         for trial in queued:
             timeline = timelines.index(*self._places[trial.case], trial.clear_s)
             if timelines.made[timeline].islanded:
-                self._known[trial] = Outcome(ISLANDED, np.inf)
+                self._known[trial] = Outcome(ISLANDED)
             else:
                 runs[trial] = timeline
         if not (trials := list(runs)):
@@ -96,7 +100,9 @@ class TrialQueue:
         self._under_way = [trials[run] for run in self._worker.under_way]
         measures = self._panel.read(outputs, self._physics.step_s, self._layout)
         status = status_of(outputs.ending, measures)
-        outcomes = map(Outcome, status.tolist(), measures["excursion_deg"].tolist())
+        outcomes = map(
+            Outcome, status.tolist(), *(measures[name].tolist() for name in Outcome._fields[1:])
+        )
         finished = (outputs.ending != UNFINISHED).tolist()
         self._known.update(compress(zip(trials, outcomes, strict=True), finished))
 

@@ -26,13 +26,12 @@ class Program(NamedTuple):
     guard: int
     observe: int
     first_stage: int
+    second_stage: int
+    third_stage: int
+    fourth_stage: int
     later_stage: int
-    reach: int
-    weight: int
-    trend: int
     change: int
     tolerance: int
-    iteration: int
     unsolved: int
     collapsing: int
     excess: int
@@ -119,7 +118,6 @@ class Lanes(NamedTuple):
     time_s: Floats
     following_s: Floats
     next_event_s: Floats
-    step_s: Floats
     origin_s: Floats
     regular_s: Floats
     """Steps of this length count from `origin_s`."""
@@ -132,7 +130,7 @@ def idle_lanes(count: int, entries: int) -> Lanes:
     counters, flags, times = (
         np.full((4, count), -1),
         np.zeros((3, count), bool),
-        np.zeros((6, count)),
+        np.zeros((5, count)),
     )
     return Lanes._make([*counters, *flags, *times, np.zeros(entries, complex)])
 
@@ -187,36 +185,17 @@ def _solve_network(program: Program, memory: Floats) -> None:
                     memory[program.unsolved, lane], change[lane] = 1.0, 0.0
         if not unsettled:
             return
-        if iteration == 0:
-            _fill(memory[program.iteration], 0.0, change)
         call(program.relax, memory)
         call(program.solve, memory)
 
 
 @compiled_inner
-def _fill(row: Floats, factor: float, values: Floats) -> None:
-    for lane in range(len(row)):
-        row[lane] = factor * values[lane] if factor else 0.0
-
-
-@compiled_inner
-def _advance(program: Program, memory: Floats, step_s: Floats) -> None:
-    """One classical Runge-Kutta step from evaluated rates. Each lane has its own step.
-
-    A stage sets state = former + reach * rate + weight * (the sum of earlier rates).
-    """
-    for stage, reach in enumerate((1 / 2, 1 / 2, 1.0, 1 / 6)):
-        _fill(memory[program.reach], reach, step_s)
-        _fill(memory[program.weight], 1 / 6 if stage == 3 else 0.0, step_s)
-        if stage == 0:
-            call(program.first_stage, memory)
-            continue
-        if program.iterated and stage != 2:  # These two lie half a step after the stage before.
-            for lane in range(len(step_s)):
-                jumped = stage == 1 and memory[program.switched, lane] > 0
-                memory[program.trend, lane] = -1.0 if jumped else 1.0
+def _advance(program: Program, memory: Floats) -> None:
+    """One classical Runge-Kutta step from evaluated rates. Each lane has its own step."""
+    call(program.first_stage, memory)
+    for preparation in (program.second_stage, program.third_stage, program.fourth_stage):
+        call(preparation, memory)
         _solve_network(program, memory)
-        _fill(memory[program.trend], 0.0, step_s)
         call(program.later_stage, memory)
 
 
@@ -239,9 +218,10 @@ def integrate(
     Lanes that are still busy from an earlier call go on with the first of `runs`.
     """
     run, stage, steps, frame, cleared, on_step, stopped = lanes[:7]
-    time, following, next_event, step_s, origin, regular, matrix = lanes[7:]
+    time, following, next_event, origin, regular, matrix = lanes[7:]
     unsolved, excess, stop = memory[program.unsolved], memory[program.excess], memory[program.stop]
     switched, settled = memory[program.switched], memory[program.settled]
+    step_s = memory[program.step]
     frames, waiting, ended, starved = outputs.frames.shape[1], 0, 0, 0
     for lane in range(len(run)):
         if run[lane] >= 0:
@@ -260,7 +240,7 @@ def integrate(
                 waiting += 1
                 _begin(memory, lane, starts[runs.point[k]], watch.starts[runs.point[k]])
                 memory[program.tolerance, lane], regular[lane] = runs.tolerance[k], runs.step_s[k]
-                _keep_frame(memory, lane, rules.rows, outputs.frames, k, 0)
+                _keep_frame(memory, lane, rules.rows, outputs.frames[k, 0])
                 outputs.times_s[k, 0] = time[lane] = origin[lane] = next_event[lane] = 0.0
                 stage[lane], steps[lane], frame[lane] = stages.first[runs.timeline[k]], 0, 1
                 cleared[lane], on_step[lane], stopped[lane] = False, True, False
@@ -278,7 +258,7 @@ def integrate(
             due_s = origin[lane] + (steps[lane] + 1) * regular[lane]
             ends = min(next_event[lane], rules.horizon_s)
             following[lane] = due_s if due_s < ends - INSTANT_S else ends
-            memory[program.step, lane] = step_s[lane] = following[lane] - now
+            step_s[lane] = following[lane] - now
             memory[program.time, lane] = now
             memory[program.since_clearing, lane] = now - clear_s + INSTANT_S * cleared[lane]
         if not busy:
@@ -301,7 +281,7 @@ def integrate(
                     due = now > 0 and (due or switched[lane] + stop[lane] > 0 or at_horizon)
                 if due and (cleared[lane] or rules.whole_run):
                     outputs.times_s[k, frame[lane]] = now
-                    _keep_frame(memory, lane, rules.rows, outputs.frames, k, frame[lane])
+                    _keep_frame(memory, lane, rules.rows, outputs.frames[k, frame[lane]])
                     frame[lane] += 1
             if not stopped[lane]:
                 for n in range(len(watch.series_rows)):
@@ -329,7 +309,7 @@ def integrate(
             if calm and runs.settled_step_s[k] > regular[lane]:
                 origin[lane], steps[lane], regular[lane] = now, 0, runs.settled_step_s[k]
 
-        _advance(program, memory, step_s)
+        _advance(program, memory)
 
 
 @compiled_inner
@@ -341,11 +321,9 @@ def _begin(memory: Floats, lane: int, start: Floats, monitors_start: Floats) -> 
 
 
 @compiled_inner
-def _keep_frame(
-    memory: Floats, lane: int, rows: Ints, frames: Floats, run: int, frame: int
-) -> None:
+def _keep_frame(memory: Floats, lane: int, rows: Ints, frame: Floats) -> None:
     for n in range(len(rows)):
-        frames[run, frame, n] = memory[rows[n], lane]
+        frame[n] = memory[rows[n], lane]
 
 
 @compiled_inner

@@ -44,6 +44,7 @@ class Kernels:
         self.traces = {
             "inject": [
                 *each(guessed, _guess),
+                assign({"trend": 0.0, "iteration": 0.0} if guessed else {}),
                 *each(core, _clear, once),
                 *_alike_together([_renamed(trace, "i", once) for trace in fixed]),
             ],
@@ -66,9 +67,15 @@ class Kernels:
                 *each([k for k in later if k not in in_core], _clear, "v"),
                 *self._subtractions(rest, "v"),
             ],
-            "first_stage": alike(
-                _first_stage, ((x, ("rate", x), "reach", ("former", x)) for x in self.states)
-            ),
+            "first_stage": [
+                *each([(1 / 2, 0.0, 0.0)], _prepare_stage),
+                *alike(
+                    _first_stage, ((x, ("rate", x), "reach", ("former", x)) for x in self.states)
+                ),
+            ],
+            "second_stage": [*each([(1 / 2, 0.0, 1.0)], _prepare_stage), *each(["trend"], _jump)],
+            "third_stage": each([(1.0, 0.0, 0.0)], _prepare_stage),
+            "fourth_stage": each([(1 / 6, 1 / 6, 1.0)], _prepare_stage),
             "later_stage": _alike_together(each(sites, self._later_stage)),
         }
 
@@ -250,6 +257,20 @@ def _guard_voltage(memory: Trace, bus: int) -> None:
     """`excess` stays zero unless a voltage is absurd or not a number."""
     x, y = memory["v_re", bus], memory["v_im", bus]
     memory["excess"] = memory["excess"] + np.maximum(x * x + y * y - _ABSURD_VOLTAGE_PU**2, 0.0)
+
+
+def _prepare_stage(memory: Trace, factors: tuple[float, float, float]) -> None:
+    """A stage sets state = former + reach * rate + weight * (the sum of earlier rates).
+
+    Its `trend` is 1 if it lies half a step after the stage before.
+    """
+    reach, weight, memory["trend"] = factors
+    memory["reach"], memory["weight"] = reach * memory["step"], weight * memory["step"]
+
+
+def _jump(memory: Trace, trend: str) -> None:
+    """The voltages before an event say nothing of those after it."""
+    memory[trend] = np.where(memory["switched"] > 0.5, -1.0, memory[trend])
 
 
 def _first_stage(memory: Trace, rows: Sequence[Hashable]) -> None:

@@ -23,8 +23,7 @@ from tsabench_hub.support.progress import say
 
 MOST_GENERATORS, MOST_STATES = 4000, 40_000
 _STEERING_ROWS = (
-    "reach weight trend change tolerance iteration unsolved collapsing excess "
-    "time step since_clearing switched stop settled"
+    "change tolerance unsolved collapsing excess time step since_clearing switched stop settled"
 ).split()
 _INFINITE_INERTIA = 1e15
 

@@ -22,6 +22,7 @@ _DECAY, _WITHIN_DEG = 0.6, 45.0
 _SLOW_DECAY, _SLOW_WITHIN_DEG = 0.8, 30.0
 # Stalled motors, and loads that hold their power, can pull the machines apart seconds later.
 _RECOVERED_SHARE = 0.85
+_LATE_S, _DEEP_SAG_SHARE = 2.0, 0.7
 _STILL_PU, _STILL_RAD = 1e-6, 1e-3
 
 
@@ -30,8 +31,9 @@ class Settling(Monitor):
     """Tells the time loop when a run has `settled`: its voltages are back, and its swings shrink.
 
     Angles and speeds count from the centre of inertia. It gives `excursion_deg`, the furthest that
-    an angle moved from its start; `settled`; and `relapsed`, for a run that went on after settling
-    and then swung faster again. It follows `Synchronism`, whose `spread` it reads.
+    an angle moved from its start; `settled`; `relapsed`, for a run that went on after settling and
+    then swung faster again; and `sagged_late`, for a low voltage seconds after the last event.
+    It follows `Synchronism`, whose `spread` it reads.
     """
 
     def start(self, system: System, memory: Any) -> None:
@@ -53,14 +55,15 @@ class Settling(Monitor):
         ]
 
     def finals(self, system: System) -> list[Hashable]:
-        return ["excursion", "settled speed", "relapsed"]
+        return ["excursion", "settled speed", "relapsed", "late sag"]
 
     def read(self, system: System, seen: Readings) -> dict[str, Array]:
-        excursion, speed, relapsed = map(seen.finals.__getitem__, self.finals(system))
+        excursion, speed, relapsed, sag = map(seen.finals.__getitem__, self.finals(system))
         return {
             "excursion_deg": np.degrees(excursion),
             "settled": speed > 0,
             "relapsed": relapsed > 0,
+            "sagged_late": sag > _RECOVERED_SHARE**2 - _DEEP_SAG_SHARE**2,
         }
 
 
@@ -119,6 +122,8 @@ def _judge(memory: Trace, block: str) -> None:
     settles = settles & (spread <= earlier_spread + _STILL_RAD) & (sag <= 0)
     memory["settled"] = np.where(settles, 1.0, 0.0)
     memory["excursion"] = np.maximum(memory["excursion"], memory["furthest"])
+    late = np.where(memory["blocks"] * _BLOCK_S >= _LATE_S, memory["sag"], 0.0)
+    memory["late sag"] = np.maximum(memory["late sag"], late)
     mark = memory["settled speed"]
     memory["relapsed"] = np.where((mark > 0) & (speed > mark), 1.0, memory["relapsed"])
     memory["settled speed"] = np.where(settles & (mark <= 0), earlier_speed + 10 * _STILL_PU, mark)
