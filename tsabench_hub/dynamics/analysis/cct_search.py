@@ -120,7 +120,8 @@ class _CctSearch:
             if (rough := left - _WHOLE_HALVINGS) > 0:
                 outcome = yield from self._rough(middle, _midpoints(low, high, rough))
             else:
-                outcome = yield from self._whole(middle, _midpoints(low, high, left))
+                later_s = [*_midpoints(low, high, left), low, high]
+                outcome = yield from self._whole(middle, later_s)
             low, high = (middle, high) if outcome.status == STABLE else (low, middle)
         return low, high
 
