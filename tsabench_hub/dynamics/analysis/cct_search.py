@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -145,24 +145,23 @@ class _CctSearch:
         return len(scan)
 
     def _confirms(self, stable_s: float | None, lost_s: float | None) -> Search[bool]:
+        ends_s = [] if stable_s is None else [stable_s]
         for clear_s, status in ((lost_s, UNSTABLE), (stable_s, STABLE)):
-            if clear_s is not None and (yield from self._whole(clear_s)).status != status:
+            if clear_s is not None and (yield from self._whole(clear_s, ends_s)).status != status:
                 return False
         return True
 
-    def _rough(self, clear_s: float, later_s: Iterable[float]) -> Search[Outcome]:
+    def _rough(self, clear_s: float, later_s: Sequence[float]) -> Search[Outcome]:
         """`later_s` are the clearing times that may be asked for next."""
         step_s, settling = self._shortcuts.scan_step_s, self._shortcuts.settling
-        if step_s == self._physics.step_s and not settling:
-            return (yield from self._whole(clear_s, later_s))
-        if clear_s not in self._whole_runs:
+        if clear_s not in self._whole_runs and (settling or step_s > self._physics.step_s):
             outcome = yield self._wish(clear_s, later_s, step_s, 0.0 if settling else step_s)
             # Near a voltage collapse, a longer step is enough to change the outcome.
             if outcome.status == UNSTABLE or (outcome.status == STABLE and not outcome.sagged_late):
                 return outcome
-        return (yield from self._whole(clear_s))
+        return (yield from self._whole(clear_s, later_s))
 
-    def _whole(self, clear_s: float, later_s: Iterable[float] = ()) -> Search[Outcome]:
+    def _whole(self, clear_s: float, later_s: Sequence[float]) -> Search[Outcome]:
         if (outcome := self._whole_runs.get(clear_s)) is None:
             step_s = self._physics.step_s
             last_s = self._shortcuts.settled_step_s or step_s
@@ -175,18 +174,18 @@ class _CctSearch:
         self._whole_runs[clear_s] = outcome
         return outcome
 
-    def _wish(self, clear_s: float, later_s: Iterable[float], *steps_s: float) -> Wish:
+    def _wish(self, clear_s: float, later_s: Sequence[float], *steps_s: float) -> Wish:
         case = self._case
         return Trial(case, clear_s, *steps_s), (Trial(case, time_s, *steps_s) for time_s in later_s)
 
 
-def _midpoints(low: float, high: float, halvings: int) -> Iterator[float]:
+def _midpoints(low: float, high: float, halvings: int) -> list[float]:
     """Every time that bisection could try, those of the earlier halvings first."""
-    pieces = [(low, high)]
+    edges, found = [low, high], []
     for _ in range(halvings):
-        middles = [(a + b) / 2 for a, b in pieces]
-        yield from middles
-        pieces = [p for (a, b), m in zip(pieces, middles, strict=True) for p in ((a, m), (m, b))]
+        found += [(a + b) / 2 for a, b in itertools.pairwise(edges)]
+        edges = sorted([low, high, *found])
+    return found
 
 
 def _bisections(cycle_s: float) -> int:
