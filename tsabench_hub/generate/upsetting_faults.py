@@ -4,14 +4,13 @@ import numpy as np
 
 from tsabench_hub.dynamics.analysis.cct_search import CAP_S
 from tsabench_hub.dynamics.analysis.shortcuts import safe_shortcuts
-from tsabench_hub.dynamics.analysis.trial_queue import Search, Trial, TrialQueue
+from tsabench_hub.dynamics.analysis.trial_queue import Search, Trial, answer_each
 from tsabench_hub.dynamics.engine.batch import FAILED, UNSTABLE, Physics, run_batch
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.dynamics.events.fault import Clear, Fault
-from tsabench_hub.support.arrays import Bools, Ints
+from tsabench_hub.support.arrays import Bools
 from tsabench_hub.support.errors import TsabenchError
-from tsabench_hub.support.threads import thread_pool
 
 _LONG_FAULT_S, _NEARLY_ALL = 0.6, 0.8
 
@@ -33,20 +32,12 @@ def upsetting_buses(system: System, physics: Physics, most: int, workers: int) -
 
 def _lose_synchronism(cases: Cases, physics: Physics, workers: int) -> Bools:
     """By the runs of a CCT's scan, since a bus near the boundary may go on either side."""
-    shortcuts, status = safe_shortcuts(cases.system, physics), np.zeros(len(cases), np.int64)
-    step_s = shortcuts.scan_step_s
+    shortcuts = safe_shortcuts(cases.system, physics)
 
-    def one_run(case: int, clear_s: float) -> Search[int]:
-        outcome = yield Trial(case, clear_s, step_s, 0.0 if shortcuts.settling else step_s), ()
-        return outcome.status
+    def one_run(case: int) -> Search[int]:
+        return (yield Trial(case, cases.clear_s.item(case), *shortcuts.rough_steps_s), ()).status
 
-    def run(share: Ints) -> None:
-        runs = [one_run(k, clear_s) for k, clear_s in enumerate(cases.clear_s[share].tolist())]
-        for k, found in TrialQueue(cases[share], physics, shortcuts.layout).answers(runs):
-            status[share[k]] = found
-
-    with thread_pool(workers) as pool:
-        list(pool.map(run, np.array_split(np.arange(len(cases)), min(workers, len(cases)))))
+    status = np.array(answer_each(cases, physics, shortcuts.layout, one_run, workers))
     if len(failed := np.flatnonzero(status == FAILED)):
         status[failed] = run_batch(cases[failed], physics, workers=workers).status
     return np.asarray(status == UNSTABLE)

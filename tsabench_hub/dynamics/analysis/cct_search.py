@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from tsabench_hub.dynamics.analysis.shortcuts import Shortcuts, safe_shortcuts
-from tsabench_hub.dynamics.analysis.trial_queue import Outcome, Search, Trial, TrialQueue, Wish
+from tsabench_hub.dynamics.analysis.trial_queue import Outcome, Search, Trial, Wish, answer_each
 from tsabench_hub.dynamics.engine.batch import (
     FAILED,
     ISLANDED,
@@ -19,8 +19,7 @@ from tsabench_hub.dynamics.engine.batch import (
 )
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.lanes import ALONE
-from tsabench_hub.support.arrays import Array, Floats, Ints
-from tsabench_hub.support.threads import thread_pool
+from tsabench_hub.support.arrays import Array, Floats
 
 CAP_S = 1.0
 RESOLUTION_S = 0.001
@@ -29,7 +28,6 @@ RESOLUTION_S = 0.001
 # Where a longer fault is stable again, its angles have been seen to move by 79 degrees or more.
 _CALM_DEG, _LONGEST_STRIDE = 60.0, 8
 _WHOLE_HALVINGS = 2
-_SEARCHES_A_SHARE = 256
 
 
 def search_cct(
@@ -42,22 +40,16 @@ def search_cct(
     `advance` is called as each distinct case is done.
     """
     cases, same = cases.distinct()
-    cct_s, status = np.full(len(cases), np.nan), np.full(len(cases), "", object)
     if not len(cases):
-        return cct_s, status
+        return np.zeros(0), np.zeros(0, str)
     shortcuts = safe_shortcuts(cases.system, physics)
 
-    def search(share: Ints) -> None:
-        own = cases[share]
-        searches = [_CctSearch(own, k, physics, shortcuts).answer() for k in range(len(own))]
-        for k, found in TrialQueue(own, physics, shortcuts.layout).answers(searches):
-            cct_s[share[k]], status[share[k]] = found
-            advance()
+    def search_of(case: int) -> Search[tuple[float, str]]:
+        return _CctSearch(cases, case, physics, shortcuts).answer()
 
-    count = min(len(cases), workers * math.ceil(len(cases) / (workers * _SEARCHES_A_SHARE)))
-    with thread_pool(workers) as pool:
-        list(pool.map(search, [np.arange(k, len(cases), count) for k in range(count)]))
-    return cct_s[same], status[same].astype(str)
+    found = answer_each(cases, physics, shortcuts.layout, search_of, workers, advance)
+    cct_s, status = map(np.array, zip(*found, strict=True))
+    return cct_s[same], status[same]
 
 
 def scanned_times_s(frequency_hz: float) -> list[float]:
@@ -155,7 +147,7 @@ class _CctSearch:
         """`later_s` are the clearing times that may be asked for next."""
         step_s, settling = self._shortcuts.scan_step_s, self._shortcuts.settling
         if clear_s not in self._whole_runs and (settling or step_s > self._physics.step_s):
-            outcome = yield self._wish(clear_s, later_s, step_s, 0.0 if settling else step_s)
+            outcome = yield self._wish(clear_s, later_s, *self._shortcuts.rough_steps_s)
             # Near a voltage collapse, a longer step is enough to change the outcome.
             if outcome.status == UNSTABLE or (outcome.status == STABLE and not outcome.sagged_late):
                 return outcome

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsabench_hub.dynamics.engine.batch import FAILED, STABLE, Physics, Results, run_batch
+from tsabench_hub.dynamics.analysis.modes import growth_warning
+from tsabench_hub.dynamics.engine.batch import FAILED, STABLE, UNSTABLE, Physics, Results, run_batch
 from tsabench_hub.dynamics.engine.cases import Cases
 from tsabench_hub.dynamics.engine.jacobian import fastest_rate_per_s
 from tsabench_hub.dynamics.engine.lanes import DOUBLE, LANES, SINGLE, Layout
@@ -20,7 +21,9 @@ _PROBE_CLEARINGS_S = (0.05, 0.1, 0.15, 0.3)
 _PROBE_HORIZON_S, _SETTLING_HORIZON_S = 2.0, 10.0
 # A probe that is close to its CCT magnifies any difference, so a few may disagree.
 _MOST_DISAGREEING = 2
-_SINGLE_AGREES_DEG, _LONG_STEP_AGREES_DEG = 0.02, 1.0
+# In the furthest that an angle moves, or else in the time at which synchronism is lost.
+_SINGLE_AGREES = {"excursion_deg": 0.02, "lost_s": 0.001}
+_LONG_STEP_AGREES = {"excursion_deg": 1.0, "lost_s": 0.02}
 # Angles grow with any error of frequency, and single precision then loses their digits.
 _LONGEST_SINGLE_HORIZON_S = 30.0
 _STEP_FACTORS = (3.0, 2.5, 2.0, 1.5)
@@ -38,6 +41,11 @@ class Shortcuts(NamedTuple):
     """Whether a run may stop once it has settled, and a scan may stride over calm runs."""
 
     @property
+    def rough_steps_s(self) -> tuple[float, float]:
+        """For a `Trial` of the scan: its step, and that from when it has settled."""
+        return self.scan_step_s, 0.0 if self.settling else self.scan_step_s
+
+    @property
     def settled_step_s(self) -> float:
         """For `Physics`: the step with which a run that has settled goes on to the horizon."""
         return self.scan_step_s * self.settling
@@ -48,7 +56,7 @@ def _safe_layout(system: System, physics: Physics) -> Layout:
     if physics.horizon_s > _LONGEST_SINGLE_HORIZON_S:
         return DOUBLE
     double, single = (_probes(system, physics.step_s, layout) for layout in (DOUBLE, SINGLE))
-    return SINGLE if _agree(double, single, _SINGLE_AGREES_DEG) else DOUBLE
+    return SINGLE if _agree(double, single, _SINGLE_AGREES) else DOUBLE
 
 
 def safe_shortcuts(system: System, physics: Physics) -> Shortcuts:
@@ -58,8 +66,10 @@ def safe_shortcuts(system: System, physics: Physics) -> Shortcuts:
     longer = (own_s * factor for factor in _STEP_FACTORS if own_s * factor <= longest_s)
     own = _probes(system, own_s, layout)
     step_s = next(
-        (s for s in longer if _agree(own, _probes(system, s, layout), _LONG_STEP_AGREES_DEG)), own_s
+        (s for s in longer if _agree(own, _probes(system, s, layout), _LONG_STEP_AGREES)), own_s
     )
+    if growth_warning(system):
+        return Shortcuts(layout, step_s, settling=False)
     whole = _probes(system, step_s, layout, _SETTLING_HORIZON_S)
     misleading = whole.measures["relapsed"] | whole.measures["settled"] & (whole.status != STABLE)
     return Shortcuts(layout, step_s, settling=not misleading.any())
@@ -90,9 +100,10 @@ def _probes(
     return run_batch(cases, Physics(step_s, horizon_s), None, [Settling()], 1, layout, retry=False)
 
 
-def _agree(trusted: Results, tried: Results, within_deg: float) -> bool:
+def _agree(trusted: Results, tried: Results, within: dict[str, float]) -> bool:
     if ((tried.status == FAILED) & (trusted.status != FAILED)).any():
         return False
-    close = np.abs(tried.measures["excursion_deg"] - trusted.measures["excursion_deg"]) < within_deg
-    same = (tried.status == trusted.status) & (close | (trusted.status != STABLE))
+    swing, loss = (np.abs(tried.measures[k] - trusted.measures[k]) < within[k] for k in within)
+    close = np.select([trusted.status == STABLE, trusted.status == UNSTABLE], [swing, loss], True)
+    same = (tried.status == trusted.status) & close
     return int((~same).sum()) <= _MOST_DISAGREEING

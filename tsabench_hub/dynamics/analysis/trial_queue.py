@@ -1,6 +1,7 @@
 """Keeps a core's lanes busy with the runs that many searches ask for, each at its own pace."""
 
-from collections.abc import Generator, Iterable, Iterator
+import math
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import compress, islice
 from typing import NamedTuple, TypeVar
 
@@ -14,8 +15,10 @@ from tsabench_hub.dynamics.engine.panel import panel_of
 from tsabench_hub.dynamics.engine.worker import Worker, solve_tolerance
 from tsabench_hub.dynamics.monitors.settling import Settling
 from tsabench_hub.dynamics.monitors.synchronism import Synchronism
+from tsabench_hub.support.threads import thread_pool
 
 Answer = TypeVar("Answer")
+_SEARCHES_A_SHARE = 256
 # A run with a longer step only has to find the cycle of the CCT, and can do with fewer iterations.
 _ROUGH_VOLTAGE_PU = 1e-4
 # Returning from the time loop for more runs costs about as much as this many steps of a state.
@@ -46,7 +49,31 @@ Wish = tuple[Trial, Iterable[Trial]]
 Search = Generator[Wish, Outcome, Answer]
 
 
-class TrialQueue:
+def answer_each(
+    cases: Cases,
+    physics: Physics,
+    layout: Layout,
+    search_of: Callable[[int], Search[Answer]],
+    workers: int,
+    advance: Callable[[], None] = lambda: None,
+) -> list[Answer]:
+    """Run a search for each case. `advance` is called as each one ends."""
+    found: dict[int, Answer] = {}
+
+    def run(share: range) -> None:
+        for case, answer in _Queue(cases, physics, layout).answers(
+            {k: search_of(k) for k in share}
+        ):
+            found[case] = answer
+            advance()
+
+    count = min(len(cases), workers * math.ceil(len(cases) / (workers * _SEARCHES_A_SHARE)))
+    with thread_pool(workers) as pool:
+        list(pool.map(run, [range(k, len(cases), count) for k in range(count)]))
+    return [found[case] for case in range(len(cases))]
+
+
+class _Queue:
     """Lanes that would be idle run the guesses. That changes no answer, only when it comes."""
 
     def __init__(self, cases: Cases, physics: Physics, layout: Layout) -> None:
@@ -62,13 +89,12 @@ class TrialQueue:
             patience=_STATE_STEPS_A_RETURN // len(cases.system.states),
         )
         self._worker = Worker(cases, self._panel, layout, rules)
-        self._places = list(zip(cases.point.tolist(), cases.scenario.tolist(), strict=True))
         self._known: dict[Trial, Outcome] = {}
         self._under_way: list[Trial] = []
 
-    def answers(self, searches: list[Search[Answer]]) -> Iterator[tuple[int, Answer]]:
-        """Each search's position and answer, as it ends."""
-        waiting = {k: next(search) for k, search in enumerate(searches)}
+    def answers(self, searches: dict[int, Search[Answer]]) -> Iterator[tuple[int, Answer]]:
+        """Each search's key and answer, as it ends."""
+        waiting = {k: next(search) for k, search in searches.items()}
         while waiting:
             self._simulate(list(waiting.values()))
             for k, (needed, _) in list(waiting.items()):
@@ -89,7 +115,8 @@ class TrialQueue:
             queued |= dict.fromkeys(list(islice(fresh, -(-idle // (len(wishes) - position)))))
         timelines, runs = self._cases.timelines, {}
         for trial in queued:
-            timeline = timelines.index(*self._places[trial.case], trial.clear_s)
+            place = self._cases.point.item(trial.case), self._cases.scenario.item(trial.case)
+            timeline = timelines.index(*place, trial.clear_s)
             if timelines.made[timeline].islanded:
                 self._known[trial] = Outcome(ISLANDED)
             else:
