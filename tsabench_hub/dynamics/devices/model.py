@@ -1,6 +1,6 @@
 """What a device model is, and what its equations can see."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
@@ -62,7 +62,10 @@ class Model:
 
     @property
     def remarks(self) -> list[str]:
-        """What the user is told of how its parameters are taken."""
+        """Each way in which a value of its record is not taken as it stands.
+
+        Units share a line where the words are the same, so they hold none of the record's values.
+        """
         return []
 
     @classmethod
@@ -78,6 +81,11 @@ class Model:
 
     def derivatives(self, unit: "Unit") -> None:
         """Set the rate of each state, and the model's output signals."""
+
+
+def applying(remarks: Mapping[str, object]) -> list[str]:
+    """The remarks whose condition is true."""
+    return [remark for remark, holds in remarks.items() if holds]
 
 
 class Rotor(NamedTuple):

@@ -15,8 +15,8 @@ _UNREMARKED_MW, _UNREMARKED_SHARE = 1.0, 1e-4  # Of all generation: what roundin
 
 
 def remarks_on(grid: Grid, sites: list[Site]) -> list[str]:
-    """A sentence on a case that is stored out of balance, and on each input that has no effect."""
-    found, chosen = _imbalance(grid), grid.modelling
+    """A sentence on any imbalance, and on each kind of input that is changed or has no effect."""
+    found, chosen = _imbalance(grid) + _changed_values(grid, sites), grid.modelling
     output, idle = output_mw(grid), defaultdict(list)
     for site in sites:
         for model in site.idle:
@@ -36,6 +36,21 @@ def remarks_on(grid: Grid, sites: list[Site]) -> list[str]:
     ):
         found.append(f"{grid.name} has no load, so the shares of each load have no effect.")
     return found + remarks_on_loads(grid, list(filter(is_load_record, chosen_records(grid)[0])))
+
+
+def _changed_values(grid: Grid, sites: list[Site]) -> list[str]:
+    models: dict[str, set[str]] = defaultdict(set)
+    units: dict[str, dict[str, None]] = defaultdict(dict)
+    for site in sites:
+        for model in (site.source, *site.controllers):
+            for remark in model.remarks:
+                models[remark].add(type(model).__name__)
+                units[remark][site.name] = None
+    return [
+        f"{grid.name}: in {', '.join(sorted(models[remark]))} at {len(names)} of the generators "
+        f"({examples(list(names), 3)}), {remark}."
+        for remark, names in units.items()
+    ]
 
 
 def _imbalance(grid: Grid) -> list[str]:

@@ -7,12 +7,29 @@ import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import deadband
 from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
+from tsabench_hub.dynamics.devices.model import applying
 from tsabench_hub.dynamics.engine.tracer import Value
 
 
 def zero_lag_remarks(**lags_s: float) -> list[str]:
     """A remark on each that is zero, where a ramp limit or the network's loop needs a state."""
     return [f"{name} = 0 is taken as {ONE_STEP_S} s" for name, lag in lags_s.items() if not lag]
+
+
+def ramp_remarks(rises: Sequence[float], falls: Sequence[float]) -> list[str]:
+    """What `ramp_limit` changes in these limits on rising and on falling."""
+    return applying(
+        {
+            "a ramp limit of 0 is taken as no limit": 0 in (*rises, *falls),
+            "a ramp limit's sign is corrected": min(rises) < 0 or max(falls) > 0,
+        }
+    )
+
+
+def band_remarks(*bands: tuple[float, float]) -> list[str]:
+    """What `band_excess` changes in these deadbands."""
+    wrong = any(below > 0 or above < 0 for below, above in bands)
+    return applying({"a deadband's signs are corrected, so that it lies around zero": wrong})
 
 
 def ramp_limit(value: float) -> float:

@@ -14,10 +14,12 @@ from tsabench_hub.dynamics.devices.blocks import (
 )
 from tsabench_hub.dynamics.devices.converters.conventions import (
     band_excess,
+    band_remarks,
     ramp_limit,
+    ramp_remarks,
 )
 from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.model import Model, Role, Unit, applying
 from tsabench_hub.dynamics.engine.tracer import Value
 
 _NO_LIMIT_PU = 1e3
@@ -65,6 +67,18 @@ class ElectricalControl(Model):
     @property
     def set_points(self) -> dict[str, str]:
         return {"voltage": "q_per_p" if self.pf_flag else "q_ref", "power": "p_ref"}
+
+    @property
+    def remarks(self) -> list[str]:
+        found = applying(
+            {
+                "a current limit of 0 is taken as no limit": not self.i_max,
+                "Iql1 is above Iqh1, so they change places": self.iq_low > self.iq_high,
+            }
+        )
+        if self.kqv:
+            found += band_remarks((self.deadband_low, self.deadband_high))
+        return found + ramp_remarks([self.dp_max], [self.dp_min])
 
     def in_dip(self, unit: Unit) -> Value:
         """Whether the voltage is so low or so high that the regulators freeze."""

@@ -7,6 +7,7 @@ import numpy as np
 from tsabench_hub.dynamics.devices.blocks import clip, lag, limit, limited_state, set_limited_rate
 from tsabench_hub.dynamics.devices.converters.conventions import (
     ramp_limit,
+    ramp_remarks,
     zero_lag_remarks,
 )
 from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
@@ -50,7 +51,8 @@ class REGCA1(Follower):
 
     @property
     def remarks(self) -> list[str]:
-        return zero_lag_remarks(Tg=self.tg_s)
+        ramps = ramp_remarks([self.ramp_up, self.iq_ramp_max], [self.iq_ramp_min])
+        return zero_lag_remarks(Tg=self.tg_s) + ramps
 
     def check(self) -> None:
         if self.v_full <= self.v_zero or (

@@ -15,7 +15,7 @@ from tsabench_hub.dynamics.devices.blocks import (
 from tsabench_hub.dynamics.devices.converters.conventions import zero_lag_remarks
 from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
 from tsabench_hub.dynamics.devices.machines.machine import times
-from tsabench_hub.dynamics.devices.model import Rotor, Source, Unit
+from tsabench_hub.dynamics.devices.model import Rotor, Source, Unit, applying
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
@@ -70,7 +70,8 @@ class REGFMA1(Source):
     @property
     def remarks(self) -> list[str]:
         lags_s = {"TPf": self.tp_s, "TQf": self.tq_s} | ({"TVf": self.tv_s} if self.v_flag else {})
-        return zero_lag_remarks(**lags_s)
+        unlimited = applying({"a current limit of 0 is taken as no limit": not self.i_max})
+        return zero_lag_remarks(**lags_s) + unlimited
 
     def admittance(self, source_impedance: complex) -> complex:
         if source_impedance == 0:

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import lag, lead_lag, limit, limited_pi
 from tsabench_hub.dynamics.devices.bus_frequency import bus_frequency
-from tsabench_hub.dynamics.devices.converters.conventions import band_excess
+from tsabench_hub.dynamics.devices.converters.conventions import band_excess, band_remarks
 from tsabench_hub.dynamics.devices.model import Model, Role, Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
@@ -62,6 +62,13 @@ class REPCA1(Model):
     @property
     def set_points(self) -> dict[str, str]:
         return {"voltage": "plant_ref"} | ({"power": "plant_power_step"} if self.f_flag else {})
+
+    @property
+    def remarks(self) -> list[str]:
+        bands = [(self.deadband_low, self.deadband_high)]
+        if self.f_flag and (self.droop_down or self.droop_up):
+            bands.append((self.f_deadband_low, self.f_deadband_high))
+        return band_remarks(*bands)
 
     def start(self, unit: Unit) -> None:
         unit["plant reactive order"], unit["plant power order"] = unit["q_ref"], unit["p_ref"]

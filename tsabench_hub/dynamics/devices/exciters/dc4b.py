@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.blocks import limited_lag, limited_pi, washout
 from tsabench_hub.dynamics.devices.exciters.rotating import DcExciter
-from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.model import Unit, applying
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 
@@ -39,6 +39,10 @@ class DC4B(DcExciter):
     @property
     def least_output(self) -> float:
         return self.ve_min
+
+    @property
+    def remarks(self) -> list[str]:
+        return super().remarks + applying({"TD = 0, so KD is left out": self.kd and not self.td_s})
 
     def start_regulator(self, unit: Unit, output: Value) -> None:
         unit["PID integral"] = output / (self.ka * unit.voltage_magnitude())

@@ -6,7 +6,7 @@ import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import limit
 from tsabench_hub.dynamics.devices.exciters.rotating import AcExciter
-from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.model import Unit, applying
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 
@@ -42,6 +42,14 @@ class EXAC2(AcExciter):
     se2: float = parameter("pu", "Saturation at E2")
 
     checked_against = "ANDES; its transfer function"
+
+    @property
+    def remarks(self) -> list[str]:
+        remark = (
+            "the field current limiter is too fast for the step, so KL is lowered, and VLR is "
+            "raised to hold the same current"
+        )
+        return super().remarks + applying({remark: self._limiter != (self.kl, self.vlr)})
 
     def start_regulator(self, unit: Unit, output: Value) -> None:
         super().start_regulator(unit, output / self.kb + self.kh * output)

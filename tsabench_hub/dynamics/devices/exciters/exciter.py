@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from tsabench_hub.dynamics.devices.blocks import lag, transfer
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.model import Model, Role, Unit, applying
 from tsabench_hub.dynamics.engine.tracer import Value
 
 
@@ -20,6 +20,12 @@ class Exciter(Model):
     @property
     def set_points(self) -> dict[str, str]:
         return {"voltage": "v_ref"}
+
+    @property
+    def remarks(self) -> list[str]:
+        lags_s = [getattr(self, name, 0.0) for name in ("tf_s", "tf1_s", "tf2_s")]
+        unused = getattr(self, "kf", 0.0) and not any(lags_s)
+        return applying({"the rate feedback has no lag, so KF is left out": unused})
 
     def start_reference(self, unit: Unit, error: Value) -> None:
         """Choose the reference that gives this voltage error at rest."""

@@ -12,7 +12,7 @@ from tsabench_hub.dynamics.devices.blocks import (
 )
 from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
 from tsabench_hub.dynamics.devices.exciters.rectifier import rectified, source_behind
-from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.model import Unit, applying
 from tsabench_hub.dynamics.devices.saturation import falls, quadratic_excess
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
@@ -43,6 +43,11 @@ class RotatingExciter(Exciter, ABC):
     def saturation_falls(self) -> bool:
         """Whether its points are out of order, which leaves it unsaturated at both."""
         return falls((self.e1, self.se1), (self.e2, self.se2))
+
+    @property
+    def remarks(self) -> list[str]:
+        remark = "E times SE(E) falls as E rises, so saturation begins only above both points"
+        return super().remarks + applying({remark: self.te_s and self.saturation_falls})
 
     def saturation(self, output: Value) -> Value:
         return quadratic_excess(output, (self.e1, self.se1), (self.e2, self.se2), may_fall=True)

@@ -16,7 +16,7 @@ from tsabench_hub.dynamics.devices.blocks import (
 )
 from tsabench_hub.dynamics.devices.delay import ONE_STEP_S, delay
 from tsabench_hub.dynamics.devices.governors.governor import Governor
-from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.model import Unit, applying
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
@@ -74,6 +74,17 @@ class GGOV1(Governor):
     @property
     def set_points(self) -> dict[str, str]:
         return {"power": "power_step"}
+
+    @property
+    def remarks(self) -> list[str]:
+        return applying(
+            {
+                "Tdgov = 0, so Kdgov is left out": self.kd_gov and not self.td_gov_s,
+                "Ta = 0, so the acceleration limiter is left out": self.ka and not self.ta_s,
+                "a negative Trate or db is taken as 0": min(self.rating_mw, self.db) < 0,
+                "the delay Teng is approximated by a transfer function": self.t_engine_s,
+            }
+        )
 
     @property
     def _has_droop(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from tsabench_hub.dynamics.devices.blocks import clip, deadband
 from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
 from tsabench_hub.dynamics.devices.governors.ieeeg1 import IEEEG1
-from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.model import Unit, applying
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
@@ -36,13 +36,22 @@ class WSIEG1(IEEEG1):
     checked_against = "its transfer function; closed forms"
 
     @property
+    def _points(self) -> list[tuple[float, float]]:
+        given = [(getattr(self, f"gv{k}"), getattr(self, f"pgv{k}")) for k in range(1, 6)]
+        return [point for point in dict.fromkeys(given) if any(point)]
+
+    @property
     def _curve(self) -> list[tuple[float, float]]:
         """Its points, completed to (0, 0) and (1, 1). The curve is straight beyond its ends."""
-        given = [(getattr(self, f"gv{k}"), getattr(self, f"pgv{k}")) for k in range(1, 6)]
-        points = [point for point in dict.fromkeys(given) if any(point)]
+        points = self._points
         if not points or points[0][0] > 0:
             points.insert(0, (0.0, 0.0))
         return [*points, (1.0, 1.0)] if max(points[-1]) < 1 else points
+
+    @property
+    def remarks(self) -> list[str]:
+        added = [point for point in self._curve if any(point) and point not in self._points]
+        return applying({"the valve's curve is extended to (1, 1)": self._points and added})
 
     def check(self) -> None:
         super().check()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.model import Model, Role, Unit, applying
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.support.errors import TsabenchError
 
@@ -35,6 +35,11 @@ class WTDTA1(Model):
     def has_shaft(self) -> bool:
         """Whether the turbine has a speed of its own."""
         return 0 < self.turbine_share < 1 and self.frequency_hz != 0
+
+    @property
+    def remarks(self) -> list[str]:
+        rigid = self.turbine_share and not self.has_shaft
+        return applying({"Freq1 = 0 or Htfrac = 1, so the drive train is one mass": rigid})
 
     @classmethod
     def in_order(cls, values: tuple[str, ...]) -> tuple[str, ...]:

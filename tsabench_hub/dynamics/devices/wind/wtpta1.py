@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from tsabench_hub.dynamics.devices.blocks import clip, limited_pi, limited_state, set_limited_rate
 from tsabench_hub.dynamics.devices.converters.conventions import (
     ramp_limit,
+    ramp_remarks,
     zero_lag_remarks,
 )
 from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.model import Model, Role, Unit, applying
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.devices.wind.wtdta1 import WTDTA1
 
@@ -35,7 +36,9 @@ class WTPTA1(Model):
 
     @property
     def remarks(self) -> list[str]:
-        return zero_lag_remarks(Tp=self.tp_s)
+        found = zero_lag_remarks(Tp=self.tp_s) + ramp_remarks([self.rate_max], [self.rate_min])
+        remark = "the pitch compensation's lower limit is 0, in place of a TetaMin above that"
+        return found + applying({remark: self.pitch_min > 0})
 
     def start(self, unit: Unit) -> None:
         unit["pitch for speed"], unit["pitch for power"] = unit["pitch"], 0.0

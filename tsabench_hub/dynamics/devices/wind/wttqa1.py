@@ -7,7 +7,7 @@ import numpy as np
 from tsabench_hub.dynamics.devices.blocks import lag, limited_pi
 from tsabench_hub.dynamics.devices.converters.conventions import curve
 from tsabench_hub.dynamics.devices.converters.electrical_control import ElectricalControl
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.model import Model, Role, Unit, applying
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
@@ -38,6 +38,10 @@ class WTTQA1(Model):
     needs = ("p_input", "p_ref", "p_elec", "generator_speed", "speed_ref")
     drives = ("p_input", "speed_ref")
     checked_against = "its transfer function"
+
+    @property
+    def remarks(self) -> list[str]:
+        return applying({"the curve's speeds are 0, so the speed is 1 pu": not self.speed1})
 
     def check(self) -> None:
         speeds = [speed for _, speed in self._points]
