@@ -173,8 +173,9 @@ def _mode(
     for (unit, signal), share, swing in zip(states, participation.tolist(), shape, strict=True):
         by_unit[unit] = by_unit.get(unit, 0.0) + share
         rotors += share * ((unit, signal) in rows.get(unit, ()))
-        if unit in rows and (unit, signal) == rows[unit].speed:
-            speed[unit] = complex(swing)
+        if unit in rows and (unit, signal) == rows[unit].angle:
+            # A speed is its angle's rate, and an inverter's is not a state.
+            speed[unit] = complex(eigenvalue * swing)
     largest = max(by_unit.values())
     ranked = sorted(by_unit, key=lambda unit: -by_unit[unit])
     machines = {u: by_unit[u] / largest for u in ranked if by_unit[u] >= _LEAST_SHARE * largest}

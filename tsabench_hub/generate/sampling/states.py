@@ -47,4 +47,9 @@ def machine_and_infinite_bus(system: System) -> tuple[RotorRows, RotorRows]:
     """Their rotors, if those two are all that the grid has."""
     if len(system.moving_machines) != 1 or len(system.infinite_buses) != 1:
         raise TsabenchError("states: the grid must have one machine and one infinite bus.")
-    return rotor_rows(system.moving_machines[0]), rotor_rows(system.infinite_buses[0])
+    if (moving := rotor_rows(machine := system.moving_machines[0])).speed not in system.states:
+        raise TsabenchError(
+            f"states: the speed of {type(machine.source).__name__} at {machine.name} follows from "
+            "its other states, so it cannot be drawn. Use a synchronous machine."
+        )
+    return moving, rotor_rows(system.infinite_buses[0])

@@ -8,7 +8,9 @@ from datasets.info import DatasetInfo, DatasetInfosDict
 from huggingface_hub import DatasetCardData
 
 from tsabench_hub.dynamics.analysis.modes import growth_warning
-from tsabench_hub.dynamics.devices.choices import describe_choices
+from tsabench_hub.dynamics.devices.choices import chosen_records, describe_choices
+from tsabench_hub.dynamics.devices.loads.load_model import is_load_record
+from tsabench_hub.dynamics.devices.loads.placement import records_by_load
 from tsabench_hub.dynamics.devices.loads.zip_load import ZipLoad
 from tsabench_hub.generate.bench import Bench
 from tsabench_hub.generate.recipe import Recipe
@@ -79,11 +81,13 @@ def _worded(author: object, text: str) -> str:
 def _describe_grid(bench: Bench) -> dict[str, Any]:
     units = [site for site in bench.system.sites if not isinstance(site.source, ZipLoad)]
     models = (model for site in units for model in (site.source, *site.controllers))
+    grid = bench.system.grid
+    loads = records_by_load(grid, filter(is_load_record, chosen_records(grid)[0])).values()
     return {
         "part": bench.part,
-        "grid": bench.system.grid,
-        "models": Counter(type(model).__name__ for model in models),
-        "choices": describe_choices(bench.system.grid),
+        "grid": grid,
+        "models": Counter([*(type(m).__name__ for m in models), *(load.model for load in loads)]),
+        "choices": describe_choices(grid),
         "rate_hz": round(1 / bench.physics.step_s),
     }
 
