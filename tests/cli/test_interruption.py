@@ -89,3 +89,15 @@ def test_a_command_that_cannot_unwind_is_ended_and_its_folder_removed(tmp_path, 
     command.terminate()
     assert command.wait(WITHIN_S) == 128 + signal.SIGTERM
     assert list((tmp_path / "tmp").iterdir()) == []
+
+
+@pytest.mark.parametrize("from_terminal", [True, False])
+def test_an_interrupted_demo_says_so_once(tmp_path, start, capfd, from_terminal):
+    command = start(*COMMAND, "demo", "--workers", "2", "--store", "store")
+    (child,) = wait_until(lambda: [c for c in command.children() if c.cpu_times().user > 0.5], 120)
+    start.started.append(child)
+    for process in (command, child) if from_terminal else (command,):
+        process.send_signal(signal.SIGINT)
+    wait_until(lambda: not (is_alive(command) or is_alive(child)), WITHIN_S)
+    assert command.wait() == 128 + signal.SIGINT
+    assert capfd.readouterr().err.count("Aborted!") <= 1  # None if it had to be ended by force.

@@ -81,6 +81,10 @@ def _build_beside_imports(store: Path | None, workers: int) -> None:
                 if child.poll() is None:
                     importlib.import_module(name)
             child.wait()
+        except KeyboardInterrupt:
+            child.terminate()
+            if child.wait() <= 128:  # Otherwise the build has already said that it was stopped.
+                raise
         finally:
             child.terminate()
     if child.returncode:
