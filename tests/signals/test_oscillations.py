@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.signal import lfilter
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import tsabench_hub as tsa
 from tsabench_hub.signals.angles import detrend
@@ -108,3 +109,16 @@ def test_a_simulated_ringdown_gives_the_eigenvalue(grid, bus):
     exact = min(tsa.find_modes(grid), key=lambda m: abs(m.frequency_hz - mode.frequency_hz))
     assert mode.frequency_hz == pytest.approx(exact.frequency_hz, 0.02)
     assert mode.damping_ratio == pytest.approx(exact.damping_ratio, abs=0.015)
+
+
+def test_windows_are_fitted_on_one_blas_thread(monkeypatch):
+    threads = set()
+
+    def note_threads(*_):
+        threads.update(p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas")
+        return []
+
+    monkeypatch.setattr("tsabench_hub.signals.oscillations.clear_sinusoids", note_threads)
+    with threadpool_limits(2, "blas"):
+        measured_modes(np.sin(np.arange(600) / 10)[None], 60)
+    assert threads == {1}

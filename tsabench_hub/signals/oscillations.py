@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tsabench_hub.signals.fitting import Sinusoid, clear_sinusoids
 from tsabench_hub.signals.windows import fitting_windows
@@ -35,6 +36,11 @@ def measured_modes(signals: Floats, rate_hz: float, resolution: float = 0.0) -> 
     """
     if np.ptp(signals) <= resolution:
         return []
+    with threadpool_limits(1, "blas"):  # On such small matrices, threads only wait for each other.
+        return _modes(signals, rate_hz, resolution)
+
+
+def _modes(signals: Floats, rate_hz: float, resolution: float) -> list[MeasuredMode]:
     sample = signals[:, :: 1 + signals.size // 10**6]
     shapes = np.linalg.svd(sample, full_matrices=False)[0][:, :_MOST_COMPONENTS]
 
