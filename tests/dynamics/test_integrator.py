@@ -175,9 +175,8 @@ def test_a_phase_shifter_does_not_disturb_the_rest(tmp_path):
 
 def test_a_start_outside_a_limit_is_refused(tmp_path):
     grid = changed_grid(tmp_path, "kundur", dyr=[("0.05 0.5 1.05", "0.05 0.5 0.7")])
-    with pytest.raises(
-        TsabenchError, match="generator 1:1, TGOV1: the valve starts above its upper limit"
-    ):
+    message = "generator 1:1, TGOV1: the valve starts at 0.777778, above its upper limit of 0.7"
+    with pytest.raises(TsabenchError, match=message):
         simulate(grid)
 
 

@@ -87,7 +87,8 @@ def test_a_load_record_is_not_taken_for_a_generator_of_the_same_name(tmp_path):
 def test_records_and_choices_that_have_no_effect_are_named(tmp_path):
     records = [f"3 'IEELBL' 3 {CURRENT}", f"2 'IEELBL' * {IMPEDANCE}", f"9 'IEELZN' * {CURRENT}"]
     grid = small_grid(tmp_path, *records, constant_power=0.5)
-    unused, overruled = remarks_on(grid, sites := read_sites(grid))
+    imbalance, unused, overruled = remarks_on(grid, sites := read_sites(grid))
+    assert "out of balance" in imbalance
     assert "the load model on line 2, 4 has no effect" in unused
     assert "2 of the loads follow their own model (IEELBL)" in overruled
     assert [site.name for site in sites] == ["1:1", "load 1", "load 3"]

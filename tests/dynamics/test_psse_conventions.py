@@ -80,7 +80,7 @@ def test_power_is_divided_by_speed_in_every_machine_but_the_classical(
 )
 def test_a_load_follows_its_curves_at_low_voltage(tmp_path, voltage_pu, current, power):
     """P is at constant current and Q at constant power, behind a source of any voltage."""
-    raw = "0,100,33\n\n\n1,'',1,3\n2\n0\n2,,,,,50,20\n0\n0\n1,,,,,,,,,0,1e-9\n0\n1,2,,0,1e-5\nQ\n"
+    raw = "0,100,33\n\n\n1,'',1,3\n2\n0\n2,,,,,50,20\n0\n0\n1,,,,,,,,,0,1e-9\n0\n1,2,,0,1e-6\nQ\n"
     (tmp_path / "g.raw").write_text(raw)
     (tmp_path / "g.dyr").write_text("1 'GENCLS' 1 5 0 /\n")
     shares = {"constant_current": (1, 0), "constant_power": (0, 1)}
@@ -89,7 +89,7 @@ def test_a_load_follows_its_curves_at_low_voltage(tmp_path, voltage_pu, current,
     values[system.row["1:1", "e_q"]] = voltage_pu
     equations = Equations(system, values, system.base_start.matrices[0])
     near, far = equations.read(equations.start[None], system.voltage_rows([0, 1])).view(complex)[0]
-    drawn = far * ((near - far) / 1e-5j).conjugate()
+    drawn = far * ((near - far) / 1e-6j).conjugate()
     assert drawn == pytest.approx(complex(0.5 * voltage_pu * current, 0.2 * power), rel=1e-4)
 
 
