@@ -15,11 +15,15 @@ from tsabench_hub.dynamics.analysis.cct_search import CAP_S, search_cct
 from tsabench_hub.dynamics.analysis.shortcuts import safe_shortcuts
 from tsabench_hub.dynamics.engine.batch import Physics
 from tsabench_hub.dynamics.engine.cases import Cases
+from tsabench_hub.dynamics.engine.jacobian import safe_step_s
+from tsabench_hub.dynamics.engine.system import system_of
 from tsabench_hub.generate.bench import Bench
+from tsabench_hub.generate.event_tables import Faults
 from tsabench_hub.generate.grid_tables import GridSource
 from tsabench_hub.generate.recipe import Recipe, Split
 from tsabench_hub.generate.sampling.sampler import Tally
 from tsabench_hub.generate.sampling.scenarios import ScenarioSampler
+from tsabench_hub.generate.upsetting_faults import upsetting_buses
 from tsabench_hub.grid.modelling import Shares
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.registry.build.plan import Plan
@@ -27,12 +31,13 @@ from tsabench_hub.registry.catalogue import catalogue
 from tsabench_hub.support.cores import worker_count
 
 WITHIN_S, LEAST_WITHIN, TOO_LONG_S, MOST_TOO_LONG = 0.002, 0.995, 0.02, 0.001
+_TRIED_BUSES = 256
 _FIRST_GROUP = 10**7  # Far beyond any dataset's own.
 
 
 @dataclass(frozen=True)
 class Check:
-    """Contingencies drawn by a catalogue recipe, or around a public case, on a changed model."""
+    """Contingencies drawn by a catalogue recipe, or as `init` would for another grid."""
 
     source: str
     count: int = 500
@@ -65,10 +70,13 @@ def recipe_and_grid(check: Check) -> tuple[Recipe, Grid]:
         return recipe, replace(grid, modelling=replace(grid.modelling, **changes))
     grid = load_grid("smib") if check.source == "smib" else public_case(check.source)
     near = dict.fromkeys(("total_load", "bus_load", "dispatch"), (0.97, 1.0))
+    system = system_of(grid)
+    buses = upsetting_buses(system, Physics(safe_step_s(system)), _TRIED_BUSES, worker_count(None))
     recipe = Recipe(
         name="check",
         grid=GridSource(name=grid.name),
         operating_points=near | {"voltage_shift_pu": (0, 0)},
+        faults=Faults(buses=buses),
         splits=dict.fromkeys(("train", "validation", "test"), Split(rows=1)),
     )
     return recipe, grid
