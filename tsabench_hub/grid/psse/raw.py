@@ -10,7 +10,7 @@ import numpy as np
 
 from tsabench_hub.grid.balance import stored_balance
 from tsabench_hub.grid.departures import Departure
-from tsabench_hub.grid.network import Buses, Grid, Loads, islands
+from tsabench_hub.grid.network import Buses, Grid, islands
 from tsabench_hub.grid.psse.branches import (
     Section,
     line,
@@ -19,10 +19,12 @@ from tsabench_hub.grid.psse.branches import (
     two_windings,
 )
 from tsabench_hub.grid.psse.corrections import Corrections
+from tsabench_hub.grid.psse.load_records import load_parts, to_loads
 from tsabench_hub.grid.psse.other_formats import naming_other_formats
-from tsabench_hub.grid.psse.records import ISOLATED_BUS, LOAD_BUS, SWING_BUS, RawRecord
+from tsabench_hub.grid.psse.records import ISOLATED_BUS, LOAD_BUS, RawRecord
 from tsabench_hub.grid.psse.sections import RawFile, read_sections
 from tsabench_hub.grid.psse.stand_ins import with_stand_ins
+from tsabench_hub.grid.psse.swing import swing_unit
 from tsabench_hub.grid.psse.ties import THRESHOLD_PU, level_ties
 from tsabench_hub.grid.psse.units import (
     Unit,
@@ -72,11 +74,11 @@ class _Case:
         header, base_mva = self.file.header, self.base_mva
         every_unit = _unique("generator", [(u.unit, u) for u in self.sections["generator"]])
         left_out = self._keep_largest_island()
-        swing = self._swing_unit()
+        swing, departures = swing_unit(self.units, self.buses, base_mva)
         stored = {n: _stored_voltage(record) for n, record in (self.buses | self.stars).items()}
         self._add_step_ups(stored)
         position = {number: k for k, number in enumerate(stored)}
-        loads = self._loads(position)
+        loads = to_loads(self.loads, self.buses, position, base_mva)
         magnitude, angle = np.array(list(stored.values())).T.copy()
         grid = Grid(
             name=self.path.stem,
@@ -95,7 +97,7 @@ class _Case:
             generators=to_generators(self.units, self.buses, position, base_mva),
             branches=to_branches(self.branches, position),
             idle_units=frozenset(every_unit) - {unit.record.unit for unit in self.units} | left_out,
-            departures=tuple(self.departures),
+            departures=(*self.departures, *departures),
         )
         self._note(
             [self.units[k].record.line for k in level_ties(grid)],
@@ -226,7 +228,7 @@ class _Case:
         lost = {n: bus for n, bus in self.buses.items() if n in outside and n in used}
         if units or loads:
             generation = sum(abs(unit.output.real) for unit in units)
-            demand = sum(abs(sum(_load_parts(load)).real) for load in loads)
+            demand = sum(abs(sum(load_parts(load)).real) for load in loads)
             self.departures.append(
                 Departure(
                     "islands",
@@ -249,29 +251,6 @@ class _Case:
         self.loads = [load for load in self.loads if load.bus("I") not in outside]
         return {name for load in loads for name in (load.unit, f"{load.bus('I')}:*")}
 
-    def _swing_unit(self) -> int:
-        """The largest unit of the largest plant, among those at type 3 buses if there are any."""
-        rating = [unit.record.positive("MBASE", self.base_mva) for unit in self.units]
-        plants: dict[int, list[int]] = defaultdict(list)
-        for k, unit in enumerate(self.units):
-            plants[unit.bus].append(k)
-        marked = [bus for bus in plants if self.buses[bus].bus_type == SWING_BUS]
-        chosen = max(marked or plants, key=lambda bus: sum(rating[k] for k in plants[bus]))
-        if len(marked) != 1:
-            changed = [bus for bus in marked if bus != chosen] or [chosen]
-            self.departures.append(
-                Departure(
-                    "swing-buses",
-                    "Further swing buses in one island"
-                    if marked
-                    else "An island with no swing bus (type 3) that has a running generator",
-                    tuple(f"bus {bus} on line {self.buses[bus].line}" for bus in changed),
-                    sum(abs(self.units[k].output.real) for bus in changed for k in plants[bus]),
-                    f"Take bus {chosen} as the swing bus. Other plants keep their stored output.",
-                )
-            )
-        return max(plants[chosen], key=rating.__getitem__)
-
     def _add_step_ups(self, stored: dict[int, tuple[float, float]]) -> None:
         """Give each unit whose record holds a transformer a bus of its own."""
         behind = [k for k, unit in enumerate(self.units) if unit.record.pair("RT", "XT")]
@@ -290,33 +269,6 @@ class _Case:
             if (bus := record.bus("I")) in position:
                 shunt[position[bus]] += record.pair("GL", "BL") + 1j * record.number("BINIT")
         return shunt
-
-    def _loads(self, position: dict[int, int]) -> Loads:
-        buses = [load.bus("I") for load in self.loads]
-
-        def group(name: str) -> np.ndarray:
-            found = [
-                load.number(name, self.buses[bus].number(name, 1))
-                for load, bus in zip(self.loads, buses, strict=True)
-            ]
-            return np.clip(found, 0, 1e9).astype(int)
-
-        parts = np.array([_load_parts(load) for load in self.loads], complex).reshape(-1, 3)
-        return Loads(
-            bus=np.array([position[bus] for bus in buses], int),
-            load_id=tuple(load.text("ID") for load in self.loads),
-            area=group("AREA"),
-            zone=group("ZONE"),
-            owner=group("OWNER"),
-            load_pu=parts / self.base_mva,
-            stands_in=np.zeros(len(buses), bool),
-        )
-
-
-def _load_parts(load: RawRecord) -> tuple[complex, complex, complex]:
-    behind = load.pair("DGENP", "DGENQ") if load.number("DGENF") else 0
-    # YQ is a susceptance, negative for an inductive load, unlike QL and IQ.
-    return load.pair("PL", "QL") - behind, load.pair("IP", "IQ"), load.pair("YP", "YQ").conjugate()
 
 
 def _stored_voltage(record: RawRecord) -> tuple[float, float]:
