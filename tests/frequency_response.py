@@ -7,7 +7,8 @@ import pytest
 
 from tsabench_hub import load_grid
 from tsabench_hub.dynamics.devices.machines.gencls import GENCLS
-from tsabench_hub.dynamics.devices.model import Site, Start, Unit
+from tsabench_hub.dynamics.devices.model import Site
+from tsabench_hub.dynamics.devices.unit import Start, Unit
 
 S = 2j * np.pi * np.logspace(-2, 1, 13)
 

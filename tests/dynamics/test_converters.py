@@ -15,7 +15,7 @@ from benchmarks import converter_traces as andes
 from tsabench_hub import Clear, Close, Fault, Open, SetPointStep, TsabenchError, load_grid
 from tsabench_hub.dynamics.devices.bus_frequency import FILTER_S
 from tsabench_hub.dynamics.devices.converters.conventions import curve
-from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.grid.powerflow import solve_power_flow
 from tsabench_hub.grid.psse.dyr import read_dyr

@@ -11,8 +11,9 @@ from tsabench_hub import TsabenchError, load_grid
 from tsabench_hub.dynamics.devices.exciters.rectifier import rectified, source_behind
 from tsabench_hub.dynamics.devices.library import known_models, model_of
 from tsabench_hub.dynamics.devices.machines.gencls import GENCLS
-from tsabench_hub.dynamics.devices.model import Role, Site, Start, Unit
+from tsabench_hub.dynamics.devices.model import Role, Site
 from tsabench_hub.dynamics.devices.saturation import quadratic_excess
+from tsabench_hub.dynamics.devices.unit import Start, Unit
 from tsabench_hub.grid.network import DynamicRecord
 from tsabench_hub.grid.psse.dyr import read_dyr
 

@@ -17,7 +17,8 @@ from tsabench_hub.dynamics.devices.governors.ieesgo import IEESGO
 from tsabench_hub.dynamics.devices.governors.wsieg1 import WSIEG1
 from tsabench_hub.dynamics.devices.library import known_models, model_of
 from tsabench_hub.dynamics.devices.machines.gencls import GENCLS
-from tsabench_hub.dynamics.devices.model import Site, Start, Unit
+from tsabench_hub.dynamics.devices.model import Site
+from tsabench_hub.dynamics.devices.unit import Start, Unit
 from tsabench_hub.dynamics.engine.inspection import inspect_grid
 from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.grid.psse.dyr import read_dyr

@@ -13,7 +13,8 @@ from tsabench_hub.dynamics.devices.choices import describe_choices
 from tsabench_hub.dynamics.devices.governors.tgov1 import TGOV1
 from tsabench_hub.dynamics.devices.library import known_models
 from tsabench_hub.dynamics.devices.machines.gencls import GENCLS
-from tsabench_hub.dynamics.devices.model import Site, Start, Unit
+from tsabench_hub.dynamics.devices.model import Site
+from tsabench_hub.dynamics.devices.unit import Start, Unit
 from tsabench_hub.dynamics.engine import system
 from tsabench_hub.dynamics.engine.inspection import inspect_grid
 from tsabench_hub.grid.departures import Departure

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 FILTER_S = 0.04

@@ -3,7 +3,7 @@
 from math import comb, perm
 
 from tsabench_hub.dynamics.devices.blocks import lag, transfer
-from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 ONE_STEP_S = 0.02

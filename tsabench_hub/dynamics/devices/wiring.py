@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from tsabench_hub.dynamics.devices.model import Model, Site, Start, Unit
+from tsabench_hub.dynamics.devices.model import Model, Site
+from tsabench_hub.dynamics.devices.unit import Start, Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.errors import TsabenchError, suggestion

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.model import Site, Unit
+from tsabench_hub.dynamics.devices.model import Site
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.kernels import derive, inject
 from tsabench_hub.dynamics.engine.pattern import Elimination, factorise
 from tsabench_hub.dynamics.engine.system import System

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.model import Site, Unit
+from tsabench_hub.dynamics.devices.model import Site
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.pattern import Pattern
 from tsabench_hub.dynamics.engine.tracer import Trace, Value, alike, assign, each
 from tsabench_hub.grid.network import Grid

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csc_array
 from scipy.sparse.linalg import splu
 
-from tsabench_hub.dynamics.devices.model import branch_rows
+from tsabench_hub.dynamics.devices.unit import branch_rows
 from tsabench_hub.dynamics.engine.start import Starts
 from tsabench_hub.dynamics.engine.system import System
 from tsabench_hub.dynamics.engine.two_port import TwoPort, two_port

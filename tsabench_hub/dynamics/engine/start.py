@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.model import Model, Port, Role, Site, Start, Unit
+from tsabench_hub.dynamics.devices.model import Model, Role, Site
+from tsabench_hub.dynamics.devices.unit import Port, Start, Unit
 from tsabench_hub.dynamics.devices.wiring import CheckedUnit
 from tsabench_hub.dynamics.engine.pattern import Pattern
 from tsabench_hub.dynamics.engine.tracer import Value

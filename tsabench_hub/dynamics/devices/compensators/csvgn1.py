@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from tsabench_hub.dynamics.devices.blocks import lead_lag, limited_lag
 from tsabench_hub.dynamics.devices.exciters.regulators import limited_lead_lag
 from tsabench_hub.dynamics.devices.loads.zip_load import Follower
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.support.errors import TsabenchError
 
 

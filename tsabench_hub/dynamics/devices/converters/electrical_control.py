@@ -19,7 +19,8 @@ from tsabench_hub.dynamics.devices.converters.conventions import (
     ramp_remarks,
 )
 from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit, applying
+from tsabench_hub.dynamics.devices.model import Model, Role, applying
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 _NO_LIMIT_PU = 1e3

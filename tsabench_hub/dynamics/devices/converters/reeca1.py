@@ -8,8 +8,8 @@ import numpy as np
 
 from tsabench_hub.dynamics.devices.converters.conventions import curve
 from tsabench_hub.dynamics.devices.converters.electrical_control import ElectricalControl
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.devices.wind.wttqa1 import WTTQA1
 from tsabench_hub.dynamics.engine.tracer import Value
 

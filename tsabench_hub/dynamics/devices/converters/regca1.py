@@ -12,8 +12,8 @@ from tsabench_hub.dynamics.devices.converters.conventions import (
 )
 from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
 from tsabench_hub.dynamics.devices.loads.zip_load import Follower
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 

@@ -15,8 +15,9 @@ from tsabench_hub.dynamics.devices.blocks import (
 from tsabench_hub.dynamics.devices.converters.conventions import zero_lag_remarks
 from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
 from tsabench_hub.dynamics.devices.machines.machine import times
-from tsabench_hub.dynamics.devices.model import Rotor, Source, Unit, applying
+from tsabench_hub.dynamics.devices.model import Rotor, Source, applying
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 

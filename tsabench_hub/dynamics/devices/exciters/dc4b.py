@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.blocks import limited_lag, limited_pi, washout
 from tsabench_hub.dynamics.devices.exciters.rotating import DcExciter
-from tsabench_hub.dynamics.devices.model import Unit, applying
+from tsabench_hub.dynamics.devices.model import applying
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.blocks import limit
 from tsabench_hub.dynamics.devices.exciters.rotating import AcExciter
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 

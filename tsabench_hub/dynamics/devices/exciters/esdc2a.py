@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.exciters.esdc1a import ESDC1A
-from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 

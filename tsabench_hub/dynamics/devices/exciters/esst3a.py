@@ -11,8 +11,8 @@ from tsabench_hub.dynamics.devices.exciters.rectifier import (
     compound_supply,
     share_of_supply,
 )
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 

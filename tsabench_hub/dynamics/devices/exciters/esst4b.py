@@ -12,8 +12,8 @@ from tsabench_hub.dynamics.devices.exciters.rectifier import (
     share_of_supply,
 )
 from tsabench_hub.dynamics.devices.exciters.regulators import pi_regulator, start_pi
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import limit
 from tsabench_hub.dynamics.devices.exciters.rotating import AcExciter
-from tsabench_hub.dynamics.devices.model import Unit, applying
+from tsabench_hub.dynamics.devices.model import applying
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 _SHORTEST_LIMITER_S = 0.005

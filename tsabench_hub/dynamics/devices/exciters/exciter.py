@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from tsabench_hub.dynamics.devices.blocks import lag, transfer
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit, applying
+from tsabench_hub.dynamics.devices.model import Model, Role, applying
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.exciters.ieeex1 import IEEEX1
-from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 

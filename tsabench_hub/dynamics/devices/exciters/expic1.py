@@ -11,8 +11,8 @@ from tsabench_hub.dynamics.devices.exciters.rectifier import (
 )
 from tsabench_hub.dynamics.devices.exciters.regulators import pi_regulator
 from tsabench_hub.dynamics.devices.exciters.rotating import RotatingExciter
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 

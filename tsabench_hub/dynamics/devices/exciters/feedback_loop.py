@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from tsabench_hub.dynamics.devices.blocks import clip, limits_in_force
-from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 Linear = Callable[[Unit, Value], Value]

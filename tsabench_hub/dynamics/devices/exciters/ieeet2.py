@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from tsabench_hub.dynamics.devices.blocks import limited_lag
 from tsabench_hub.dynamics.devices.exciters.feedback_loop import amplifier_output
 from tsabench_hub.dynamics.devices.exciters.rotating import DcExciter
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 

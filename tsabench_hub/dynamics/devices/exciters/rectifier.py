@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 COMPOUND_NEEDS = ("efd", "ifd", "p_elec", "q_elec")

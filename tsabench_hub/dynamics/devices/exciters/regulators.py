@@ -7,7 +7,7 @@ from tsabench_hub.dynamics.devices.blocks import (
     limited_pi,
     limits_in_force,
 )
-from tsabench_hub.dynamics.devices.model import Unit
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 

@@ -12,8 +12,9 @@ from tsabench_hub.dynamics.devices.blocks import (
 )
 from tsabench_hub.dynamics.devices.exciters.exciter import Exciter
 from tsabench_hub.dynamics.devices.exciters.rectifier import rectified, source_behind
-from tsabench_hub.dynamics.devices.model import Unit, applying
+from tsabench_hub.dynamics.devices.model import applying
 from tsabench_hub.dynamics.devices.saturation import falls, quadratic_excess
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsabench_hub.dynamics.devices.exciters.sexs import SEXS
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 

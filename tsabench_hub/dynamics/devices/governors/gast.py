@@ -6,8 +6,8 @@ import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import lag, limit, limited_lag, limits_in_force
 from tsabench_hub.dynamics.devices.governors.governor import Governor
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,9 @@ from tsabench_hub.dynamics.devices.blocks import (
 )
 from tsabench_hub.dynamics.devices.delay import ONE_STEP_S, delay
 from tsabench_hub.dynamics.devices.governors.governor import Governor
-from tsabench_hub.dynamics.devices.model import Unit, applying
+from tsabench_hub.dynamics.devices.model import applying
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 

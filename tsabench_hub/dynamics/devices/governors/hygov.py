@@ -6,8 +6,8 @@ import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import clip, lag, limited_state, set_limited_rate
 from tsabench_hub.dynamics.devices.governors.governor import Governor
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 
 _SHUT = 1e-4
 # The water column's mode is 2 / (Tw gate), which no step could follow as the gate shuts.

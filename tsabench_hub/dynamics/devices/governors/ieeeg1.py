@@ -10,8 +10,8 @@ from tsabench_hub.dynamics.devices.blocks import (
     set_limited_rate,
 )
 from tsabench_hub.dynamics.devices.governors.governor import Governor
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.blocks import lag, lead_lag, limit
 from tsabench_hub.dynamics.devices.governors.governor import Governor
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 
 
 @dataclass(frozen=True)

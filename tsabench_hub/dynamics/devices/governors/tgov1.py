@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.blocks import lead_lag, limited_lag
 from tsabench_hub.dynamics.devices.governors.governor import Governor
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 
 
 @dataclass(frozen=True)

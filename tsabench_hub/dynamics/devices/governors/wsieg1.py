@@ -8,8 +8,9 @@ import numpy as np
 from tsabench_hub.dynamics.devices.blocks import clip, deadband
 from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
 from tsabench_hub.dynamics.devices.governors.ieeeg1 import IEEEG1
-from tsabench_hub.dynamics.devices.model import Unit, applying
+from tsabench_hub.dynamics.devices.model import applying
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 

@@ -9,8 +9,8 @@ from tsabench_hub.dynamics.devices.bus_frequency import bus_frequency, tracked_a
 from tsabench_hub.dynamics.devices.loads.ieel import IEEL
 from tsabench_hub.dynamics.devices.loads.motor import Motor
 from tsabench_hub.dynamics.devices.loads.zip_load import ZipLoad
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.phasor import Phasor
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 

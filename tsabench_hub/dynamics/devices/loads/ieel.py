@@ -7,9 +7,9 @@ import numpy as np
 from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
 from tsabench_hub.dynamics.devices.loads.load_model import LoadModel
 from tsabench_hub.dynamics.devices.loads.zip_load import admittance_at_exponent
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.devices.phasor import Phasor
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.arrays import Complexes
 from tsabench_hub.support.errors import TsabenchError

@@ -10,9 +10,9 @@ from numpy.polynomial import Polynomial
 from tsabench_hub.dynamics.devices.blocks import clip, limited_state, set_limited_rate
 from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
 from tsabench_hub.dynamics.devices.loads.circuit import Circuit
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.phasor import Phasor, choose
 from tsabench_hub.dynamics.devices.saturation import quadratic_excess
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.arrays import Bools, Complexes, Floats
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from tsabench_hub.dynamics.devices.model import Source, Unit
+from tsabench_hub.dynamics.devices.model import Source
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.grid.modelling import Shares
 from tsabench_hub.support.arrays import Floats

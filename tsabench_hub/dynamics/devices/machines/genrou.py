@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.machines.machine import FieldMachine
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 

@@ -5,8 +5,9 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.model import Rotor, Source, Unit
+from tsabench_hub.dynamics.devices.model import Rotor, Source
 from tsabench_hub.dynamics.devices.saturation import quadratic_excess
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.arrays import Complexes
 from tsabench_hub.support.errors import TsabenchError

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.blocks import lag, lead_lag, washout
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.devices.stabilisers.stabiliser import (
     TwoInputs,
     input_signal,
 )
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 

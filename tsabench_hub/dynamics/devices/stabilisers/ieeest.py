@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import clip, lead_lag, transfer
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.devices.stabilisers.stabiliser import (
     INPUT_CODES,
@@ -15,6 +14,7 @@ from tsabench_hub.dynamics.devices.stabilisers.stabiliser import (
     input_signal,
     washout_or_lag,
 )
+from tsabench_hub.dynamics.devices.unit import Unit
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.blocks import clip
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.devices.stabilisers.dual_input import DualInput
+from tsabench_hub.dynamics.devices.unit import Unit
 
 
 @dataclass(frozen=True)

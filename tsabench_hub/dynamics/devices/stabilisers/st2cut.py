@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from tsabench_hub.dynamics.devices.blocks import clip, lag, lead_lag
-from tsabench_hub.dynamics.devices.model import Unit
 from tsabench_hub.dynamics.devices.parameters import parameter
 from tsabench_hub.dynamics.devices.stabilisers.stabiliser import (
     TwoInputs,
@@ -11,6 +10,7 @@ from tsabench_hub.dynamics.devices.stabilisers.stabiliser import (
     input_signal,
     washout_or_lag,
 )
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 
 

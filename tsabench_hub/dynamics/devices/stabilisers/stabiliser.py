@@ -7,8 +7,9 @@ import numpy as np
 
 from tsabench_hub.dynamics.devices.blocks import lag, washout
 from tsabench_hub.dynamics.devices.bus_frequency import bus_frequency
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.model import Model, Role
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 

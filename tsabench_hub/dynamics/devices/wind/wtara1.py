@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit
+from tsabench_hub.dynamics.devices.model import Model, Role
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit, applying
+from tsabench_hub.dynamics.devices.model import Model, Role, applying
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.support.errors import TsabenchError
 
 _SLOWEST_PU = 0.01  # Keeps the torque of a turbine that has stopped finite.

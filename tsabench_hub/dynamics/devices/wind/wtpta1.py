@@ -9,8 +9,9 @@ from tsabench_hub.dynamics.devices.converters.conventions import (
     zero_lag_remarks,
 )
 from tsabench_hub.dynamics.devices.delay import ONE_STEP_S
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit, applying
+from tsabench_hub.dynamics.devices.model import Model, Role, applying
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.devices.wind.wtdta1 import WTDTA1
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from tsabench_hub.dynamics.devices.blocks import lag, limited_pi
 from tsabench_hub.dynamics.devices.converters.conventions import curve
 from tsabench_hub.dynamics.devices.converters.electrical_control import ElectricalControl
-from tsabench_hub.dynamics.devices.model import Model, Role, Unit, applying
+from tsabench_hub.dynamics.devices.model import Model, Role, applying
 from tsabench_hub.dynamics.devices.parameters import parameter
+from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
 from tsabench_hub.support.errors import TsabenchError
 
