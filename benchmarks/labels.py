@@ -40,7 +40,7 @@ def changed_labels(found: Version, split: str, divisor: int = 4) -> tuple[int, i
     return changed, rows
 
 
-def changed_on_case(name: str, runs: int = 2000, divisor: int = 4) -> tuple[int, int]:
+def changed_on_case(name: str, runs: int, divisor: int = 4) -> tuple[int, int]:
     """Random faults at the ends of a public case's lines. Returns changes and unstable runs."""
     system, random = system_of(public_case(name)), np.random.default_rng(0)
     draws = FaultDraws(system.grid, Faults(clearing_time_s=(0.05, 0.6)))
@@ -57,11 +57,12 @@ def changed_on_case(name: str, runs: int = 2000, divisor: int = 4) -> tuple[int,
 @click.command()
 @click.argument("dataset", default="tsa-ieee39")
 @click.option("--case", "cases", multiple=True, help="A public case, in place of a dataset.")
-def main(dataset: str, cases: tuple[str, ...]) -> None:
+@click.option("--runs", default=2000, help="On each public case.")
+def main(dataset: str, cases: tuple[str, ...], runs: int) -> None:
     """Print the changes in each test split, or on each case."""
     for name in cases:
-        changed, unstable = changed_on_case(name)
-        print(f"{name}: {changed} of 2,000 labels change; {unstable} are unstable")
+        changed, unstable = changed_on_case(name, runs)
+        print(f"{name}: {changed} of {runs:,} labels change; {unstable} are unstable")
     if cases:
         return
     found = locate(dataset)

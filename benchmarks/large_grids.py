@@ -1,20 +1,36 @@
-"""The 500-bus grid beside ANDES, and time against size: `python -m benchmarks.large_grids`."""
+"""Speed and labels on public grids: `python -m benchmarks.large_grids speed|labels|size`."""
 
+import functools
+import resource
 from typing import Any
 
+import click
 import numpy as np
 
 import tsabench_hub as tsa
-from benchmarks.peers import public_case, report, run_peer, seconds
+from benchmarks.peers import public_case, run_peer, seconds
+from benchmarks.simulator import beside_andes
 from tsabench_hub.dynamics.engine.system import system_of
 from tsabench_hub.generate.recipe import read_recipe
 from tsabench_hub.registry.catalogue import catalogue
 
-FAULTS, ROUNDS, TIMED_RUNS, NEAR_S = 100, 5, 320, 0.025
+FAULTS, NEAR_S = 100, 0.025
 
 
-def beside_andes() -> None:
-    """Random faults, at the buses and clearing times of `tsa-activsg500`, in turns."""
+@click.group()
+def main() -> None:
+    """The public grids need $TSABENCH_GRIDS."""
+
+
+@main.command()
+def speed() -> None:
+    """Stable runs on the 500-bus grid, beside ANDES."""
+    beside_andes(public_case("activsg500"), 2000)
+
+
+@main.command("labels")
+def labels_beside_andes() -> None:
+    """Random faults, at the buses and clearing times of `tsa-activsg500`."""
     grid, random = public_case("activsg500"), np.random.default_rng(0)
     drawn = read_recipe(catalogue()["tsa-activsg500"]).faults
     buses, times = (
@@ -25,16 +41,8 @@ def beside_andes() -> None:
     cases = [{"fault_bus": bus, "clear_s": clear_s} for bus, clear_s in faults]
     runs = tsa.simulate(grid, contingencies=cases)
     stable = [case for case, run in zip(cases, runs, strict=True) if run.status == "stable"]
-    timed = (stable * TIMED_RUNS)[:TIMED_RUNS]
     job: dict[str, Any] = {"raw": str(grid.raw), "dyr": str(grid.dyr)}
-    ours, theirs = [], []
-    for share in np.array_split(np.arange(FAULTS), ROUNDS):
-        theirs += run_peer("peer_andes.py", job | {"faults": [faults[k] for k in share]})
-        ours.append(
-            seconds(lambda: tsa.simulate(grid, contingencies=timed, workers=1)) / TIMED_RUNS
-        )
-    peer_s = float(np.median([peer["seconds"] for peer in theirs if peer["status"] == "stable"]))
-    report("A stable 10 s activsg500 run", float(np.median(ours)), "ANDES 2.0.0", peer_s, 300)
+    theirs = run_peer("peer_andes.py", job | {"faults": faults})
     labels = np.array([run.status for run in runs])
     peers = np.array([peer["status"] for peer in theirs], object)
     print(f"{len(stable)} of ours are stable. ANDES fails on {(peers == 'failed').sum()}.")
@@ -55,23 +63,21 @@ def beside_andes() -> None:
     assert 30 <= len(stable) <= FAULTS - 30
 
 
-def time_against_size() -> None:
-    """Stable runs on each grid. The cost of a state's step should hardly grow."""
-    grids = {"ieee39": tsa.load_grid("ieee39")}
-    grids |= {name: public_case(name) for name in ("nets68", "saudi225", "activsg500", "wecc240")}
-    for name, grid in grids.items():
-        buses = np.resize(grid.buses.number, TIMED_RUNS).tolist()
-        cases = [{"fault_bus": bus, "clear_s": 0.02} for bus in buses]
-        step_s = tsa.simulate(grid, contingencies=cases[:1])[0].step_s
-        run_s = seconds(lambda: tsa.simulate(grid, contingencies=cases, workers=1)) / TIMED_RUNS  # noqa: B023
-        states = len(system_of(grid).states)
+@main.command()
+@click.argument("names", nargs=-1)
+def size(names: tuple[str, ...]) -> None:
+    """One 10 s run with its trajectory on each grid, once it is compiled."""
+    for name in names or ("activsg500", "wecc240", "activsg2000", "texas7k"):
+        grid = public_case(name)
+        bus = int(np.random.default_rng(0).choice(grid.buses.number[grid.branches.line_ends]))
+        simulate = functools.partial(tsa.simulate, grid, fault_bus=bus, clear_s=0.1)
+        first_s, run_s = seconds(simulate), seconds(simulate)
+        run, peak_mb = simulate(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
         print(
-            f"{name}: {len(grid.generator_names)} units, {states} states, 1/{1 / step_s:.0f} s, "
-            f"{1e3 * run_s:.2f} ms a run, "
-            f"{1e9 * run_s * step_s / 10 / states:.1f} ns a state's step"
+            f"{name}: {len(system_of(grid).states):,} states, 1/{1 / run.step_s:.0f} s, "
+            f"{run.status}, {run_s:.2f} s a run and {first_s:.1f} s at first, {peak_mb:.0f} MB"
         )
 
 
 if __name__ == "__main__":
-    time_against_size()
-    beside_andes()
+    main()

@@ -39,11 +39,13 @@ def dpsim_job(grid: Grid) -> dict[str, Any]:
     }
 
 
-def beside(peer: str, script: str, job: dict[str, Any], fault_x_pu: float, goal: float) -> None:
-    """Ten-second fault runs on ieee39, all stable, with the two taking turns."""
-    grid, random = tsa.load_grid("ieee39"), np.random.default_rng(0)
+def beside(
+    grid: Grid, peer: str, script: str, job: dict[str, Any], fault_x_pu: float, goal: float
+) -> None:
+    """Ten-second fault runs, all stable, with the two taking turns."""
+    random = np.random.default_rng(0)
     buses, times = (
-        random.integers(1, 30, RUNS).tolist(),
+        random.choice(grid.buses.number[grid.branches.line_ends], RUNS).tolist(),
         (random.integers(2, 5, RUNS) * _DPSIM_STEP_S).tolist(),
     )
     cases = [{"fault_bus": bus, "clear_s": time} for bus, time in zip(buses, times, strict=True)]
@@ -65,16 +67,19 @@ def beside(peer: str, script: str, job: dict[str, Any], fault_x_pu: float, goal:
     print(f"{peer} finished {len(whole)} of {len(theirs)} runs.")
     print(f"Peak angle spreads differ by at most {max(errors):.2%}.")
     peer_s = float(np.median([own["seconds"] for own, _ in whole]))
-    report("A 10 s ieee39 fault run", float(np.median(ours)), peer, peer_s, goal)
+    report(f"A 10 s {grid.name} fault run", float(np.median(ours)), peer, peer_s, goal)
     assert max(errors) < 0.03
+
+
+def beside_andes(grid: Grid, goal: float) -> None:
+    job = {"raw": str(grid.raw), "dyr": str(grid.dyr)}
+    beside(grid, "ANDES 2.0.0", "peer_andes.py", job, 0.001, goal)
 
 
 def main() -> None:
     grid = tsa.load_grid("ieee39")
-    beside("DPsim 1.4.0", "peer_dpsim.py", dpsim_job(grid), _BOLTED_PU, 40)
-    beside(
-        "ANDES 2.0.0", "peer_andes.py", {"raw": str(grid.raw), "dyr": str(grid.dyr)}, 0.001, 1000
-    )
+    beside(grid, "DPsim 1.4.0", "peer_dpsim.py", dpsim_job(grid), _BOLTED_PU, 40)
+    beside_andes(grid, 3000)
 
 
 if __name__ == "__main__":
