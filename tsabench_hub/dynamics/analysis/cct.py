@@ -91,6 +91,7 @@ def find_clearing_times(request: Request, workers: int) -> list[ClearingTime]:
             step_s=request.physics.step_s,
             cut_off=timelines[k].note or None,
             contingency=case,
+            omitted_models=list(cases.system.grid.modelling.omit),
         )
         for k, case in zip(same, request.contingencies, strict=True)
     ]

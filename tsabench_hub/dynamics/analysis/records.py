@@ -57,6 +57,7 @@ class ClearingTime:
     step_s: float
     cut_off: str | None
     contingency: Contingency
+    omitted_models: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

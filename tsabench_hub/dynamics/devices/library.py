@@ -3,12 +3,14 @@
 import functools
 import importlib
 import pkgutil
+from string import digits
 
 from tsabench_hub.dynamics import devices
 from tsabench_hub.dynamics.devices.loads.load_model import SCOPES, LoadModel
 from tsabench_hub.dynamics.devices.model import Model
 from tsabench_hub.dynamics.devices.parameters import parameters_of
 from tsabench_hub.grid.network import DynamicRecord, Grid
+from tsabench_hub.grid.psse.dyr import NAMED_DEVICES, NOT_A_RECORD
 from tsabench_hub.support.errors import TsabenchError
 
 
@@ -42,7 +44,11 @@ def model_of(record: DynamicRecord) -> Model:
 def refuse_run_on_records(grid: Grid) -> None:
     """A record without its slash swallows the next, which omitting the first would lose."""
     for record in grid.records:
-        for model in known_models().keys() & {value.upper() for value in record.values[1:]}:
+        prose = bool(record.bus.strip(digits)) and record.unit_id not in NAMED_DEVICES
+        values = record.values if prose else record.values[1:]
+        for model in known_models().keys() & {value.upper() for value in values}:
+            if prose:
+                raise TsabenchError(f"{grid.dyr}, line {record.line}: {NOT_A_RECORD}")
             raise TsabenchError(
                 f"{place_of(grid, record)}: it runs on into a {model} record. "
                 "Is the slash at its end missing?"

@@ -60,7 +60,7 @@ class Model:
 
     @property
     def remarks(self) -> list[str]:
-        """Each way in which a value of its record is not taken as it stands.
+        """Each way in which a value of its record is not taken as it stands, or is suspect.
 
         Units share a line where the words are the same, so they hold none of the record's values.
         """

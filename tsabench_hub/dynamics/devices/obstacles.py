@@ -16,7 +16,7 @@ from tsabench_hub.dynamics.devices.influence import idle_controllers
 from tsabench_hub.dynamics.devices.library import known_models, model_of
 from tsabench_hub.dynamics.devices.loads.load_model import is_load_record, target_of
 from tsabench_hub.dynamics.devices.model import Model, Source
-from tsabench_hub.dynamics.devices.rating import USUAL_DROP_PU, overload
+from tsabench_hub.dynamics.devices.rating import USUAL_DROP_PU, checked_admittance, overload
 from tsabench_hub.grid.network import DynamicRecord, Grid
 from tsabench_hub.support.errors import TsabenchError, examples, unknown
 from tsabench_hub.support.markup import printable
@@ -93,12 +93,11 @@ def lacking_models(grid: Grid) -> list[Obstacle]:
 
 def impossible_records(grid: Grid) -> list[Obstacle]:
     """Records whose parameters cannot be simulated."""
-    causes, impedances = {}, grid.generators.source_impedance_pu.tolist()
-    impedance_of = dict(zip(grid.generator_names, impedances, strict=True))
+    position, causes = {name: k for k, name in enumerate(grid.generator_names)}, {}
     for record in chosen_records(grid)[0]:
         try:
             if isinstance(model := model_of(record), Source) and not is_load_record(record):
-                model.admittance(impedance_of[record.unit])
+                checked_admittance(grid, position[record.unit], model)
         except TsabenchError as error:
             causes[record] = str(error)
     return omissions(grid, causes, "parameters that cannot be simulated")

@@ -10,7 +10,7 @@ from tsabench_hub.dynamics.devices.loads.load_model import is_load_record
 from tsabench_hub.dynamics.devices.loads.placement import load_sites
 from tsabench_hub.dynamics.devices.loads.zip_load import ZipLoad
 from tsabench_hub.dynamics.devices.model import Role, Site, Source
-from tsabench_hub.dynamics.devices.rating import base_mva, overload
+from tsabench_hub.dynamics.devices.rating import base_mva, checked_admittance, overload
 from tsabench_hub.grid.network import DynamicRecord, Grid
 from tsabench_hub.grid.psse.fields import split_fields
 from tsabench_hub.support.errors import TsabenchError, located, unknown
@@ -71,7 +71,7 @@ def _site(grid: Grid, generator: int, records: dict[Role, DynamicRecord]) -> Sit
         buses = [int(units.bus[generator]), *map(grid.find_bus, source.ports)]
         if len(set(buses)) < len(buses):
             raise TsabenchError("it is connected to the same bus twice.")
-        admittance = source.admittance(complex(units.source_impedance_pu[generator]))
+        admittance = checked_admittance(grid, generator, source)
         if cause := overload(grid, generator, source):
             raise TsabenchError(cause)
     controllers = []

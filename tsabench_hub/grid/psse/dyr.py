@@ -10,12 +10,14 @@ from tsabench_hub.grid.psse.other_formats import naming_other_formats
 from tsabench_hub.support.errors import TsabenchError, examples, located
 from tsabench_hub.support.progress import say
 
-DC_LINE, FACTS_DEVICE = "DC LINE", "FACTS DEVICE"
+NAMED_DEVICES = DC_LINE, FACTS_DEVICE = "DC LINE", "FACTS DEVICE"
 """The ids of the records that give a device's name in place of a bus and an id."""
 _BY_NAME = {
     DC_LINE: re.compile(r"CDC\w+|CEEL\w*T|CHIGATT|CMDWS?\w*T|VSCDCT|MTDC\dT|USR(DCL|VSC|MTD)"),
     FACTS_DEVICE: re.compile(r"CSTCNT|SVSMO3T\d|USRFCT"),
 }
+NOT_A_RECORD = "a record must begin with BUS 'MODEL' ID. If this is a comment, begin it with //."
+_COMMENT_MARKS = tuple("#!%;")  # No field begins with one.
 _RECORD = re.compile(r"""\s*\d+[\s,]+['"][A-Za-z]\w+ *['"][^/]*/""")
 
 
@@ -38,6 +40,8 @@ def _records(path: Path) -> Iterator[tuple[DynamicRecord, str]]:
     pending: list[str] = []
     first_line, awaiting = 0, True
     for number, line in numbered_lines(path):
+        if line.lstrip().startswith(_COMMENT_MARKS):
+            continue
         with located(f"{path}, line {number}"):
             fields, comment, awaiting = split_fields(line, awaiting)
         if not pending:
@@ -54,7 +58,7 @@ def _records(path: Path) -> Iterator[tuple[DynamicRecord, str]]:
 
 def _record(fields: list[str], line: int) -> DynamicRecord:
     if len(fields) < 3 or not fields[0] or not fields[1][:1].isalpha():
-        raise TsabenchError("a record must begin with BUS 'MODEL' ID.")
+        raise TsabenchError(NOT_A_RECORD)
     bus, model, unit_id, *values = map(str, fields)
     bus, model = bus.lstrip("0"), model.upper()
     for kind in (kind for kind, models in _BY_NAME.items() if models.fullmatch(model)):

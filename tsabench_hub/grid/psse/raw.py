@@ -139,6 +139,8 @@ class _Case:
         ]
 
     def _units(self, ignored: set[RawRecord]) -> list[Unit]:
+        for record in self.sections["generator"]:
+            record.code("STATUS", 0, 1)
         records = [record for record in self._running("generator", "I") if record not in ignored]
         self._note(
             [record.line for record in ignored],

@@ -91,19 +91,56 @@ def read_sections(path: Path) -> RawFile:
             )
     else:
         version = _version_that_fits(header, numbered[start][1], lines)
-    sections: dict[str, list[RawRecord]] = defaultdict(list)
-    for section, record, _ in _records(lines, int(version)):
-        sections[section].append(record)
+    sections = _read_as(int(version), numbered[start][1], lines)
     return RawFile(header, numbered[start + 1 : start + 3], sections)
+
+
+def _read_as(version: int, first_line: str, lines: _Lines) -> dict[str, list[RawRecord]]:
+    """The records, refused if they are out of place in this version and fit another."""
+    sections: dict[str, list[RawRecord]] = defaultdict(list)
+    layout, misfit = layouts.layouts(version), None
+    try:
+        for section, record, first in _records(lines, version):
+            if not (misfit or sections[section]) and _misplaced(section, layout[section][0], first):
+                misfit = record.error(f"this is not a {section} record of version {version}.")
+            sections[section].append(record)
+    except TsabenchError as error:
+        _blame_version(misfit or error, version, first_line, lines)
+        raise
+    if misfit:
+        _blame_version(misfit, version, first_line, lines)
+    return sections
+
+
+def _blame_version(error: TsabenchError, version: int, first_line: str, lines: _Lines) -> None:
+    """Raise the error with a word on the header, if the whole file fits another version."""
+    nearest = sorted(layouts.VERSIONS, key=lambda other: abs(other - version))
+    others = [other for other in (*_hinted(first_line), *nearest) if other != version]
+    if other := _first_that_fits(others, lines):
+        raise TsabenchError(
+            f"{error} The header's version, {version}, may be wrong: "
+            f"the records fit version {other}."
+        ) from None
+
+
+def _hinted(first_line: str) -> list[int]:
+    """The version that the header's comment names, if it names one."""
+    return [int(text) for text in _WRITER.findall(first_line) if int(text) in layouts.VERSIONS][:1]
+
+
+def _first_that_fits(versions: list[int], lines: _Lines) -> int | None:
+    for version in versions:
+        with contextlib.suppress(TsabenchError):
+            if _fits(lines, version):
+                return version
+    return None
 
 
 def _version_that_fits(header: RawRecord, first_line: str, lines: _Lines) -> int:
     """Up to version 30, a header has no version, though its comment may name one."""
-    hinted = [int(text) for text in _WRITER.findall(first_line) if int(text) in layouts.VERSIONS]
-    for version in (*hinted[:1], *_LIKELIEST_FIRST):
-        with contextlib.suppress(TsabenchError):
-            if _fits(lines, version):
-                return version
+    hinted = _hinted(first_line)
+    if version := _first_that_fits([*hinted, *_LIKELIEST_FIRST], lines):
+        return version
     if hinted:  # Reading it so will name the fault.
         return hinted[0]
     raise header.error(
@@ -113,16 +150,23 @@ def _version_that_fits(header: RawRecord, first_line: str, lines: _Lines) -> int
 
 
 def _fits(lines: _Lines, version: int) -> bool:
-    """Whether texts, codes and statuses all lie where this version has them."""
+    """Whether every record has this version's layout."""
     layout, connected = layouts.layouts(version), False
     for section, record, first in _records(lines, version):
-        for name, text in zip(layout[section][0].split(), first, strict=False):
-            if isinstance(text, Quoted) and name not in layouts.TEXT_FIELDS:
-                return False
-            if "." in text and name in ("IDE", "AREA", "ZONE", "OWNER", "STATUS", "ADJM"):
-                return False
+        if _misplaced(section, layout[section][0], first):
+            return False
         connected |= section in ("branch", "transformer") and record.in_service
     return connected
+
+
+def _misplaced(section: str, layout: str, fields: list[str]) -> bool:
+    """Whether a text, a code or a status lies where the layout has none."""
+    return any(
+        (isinstance(text, Quoted) and name not in layouts.TEXT_FIELDS)
+        or ("." in text and name in ("IDE", "AREA", "ZONE", "OWNER", "STATUS", "ADJM"))
+        or ((section, name) == ("generator", "STATUS") and text not in ("", "0", "1"))
+        for name, text in zip(layout.split(), fields, strict=False)
+    )
 
 
 def _records(lines: _Lines, version: int) -> Iterator[tuple[str, RawRecord, list[str]]]:

@@ -12,6 +12,7 @@ from tsabench_hub.dynamics.devices.choices import chosen_records, describe_choic
 from tsabench_hub.dynamics.devices.loads.load_model import is_load_record
 from tsabench_hub.dynamics.devices.loads.placement import records_by_load
 from tsabench_hub.dynamics.devices.loads.zip_load import ZipLoad
+from tsabench_hub.dynamics.devices.remarks import remarks_on
 from tsabench_hub.generate.bench import Bench
 from tsabench_hub.generate.recipe import Recipe
 from tsabench_hub.generate.rows import RowMaker
@@ -88,6 +89,7 @@ def _describe_grid(bench: Bench) -> dict[str, Any]:
         "grid": grid,
         "models": Counter([*(type(m).__name__ for m in models), *(load.model for load in loads)]),
         "choices": describe_choices(grid),
+        "remarks": remarks_on(grid, bench.system.sites),
         "rate_hz": round(1 / bench.physics.step_s),
     }
 

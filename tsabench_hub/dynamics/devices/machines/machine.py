@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from tsabench_hub.dynamics.devices.model import Rotor, Source
+from tsabench_hub.dynamics.devices.model import Rotor, Source, applying
 from tsabench_hub.dynamics.devices.saturation import quadratic_excess
 from tsabench_hub.dynamics.devices.unit import Unit
 from tsabench_hub.dynamics.engine.tracer import Value
@@ -101,6 +101,11 @@ class FieldMachine(Machine):
     def q_share(self) -> float:
         """The part of the saturation that acts on the q axis."""
         return (self.xq - self.xl) / (self.xd - self.xl)
+
+    @property
+    def remarks(self) -> list[str]:
+        remark = "Xl is above X'', as in no real machine, and both are used as given"
+        return applying({remark: self.xl > self.x2})
 
     def check(self) -> None:
         if not (self.xd >= self.xd1 >= self.x2 and self.xd1 > self.xl and self.xq >= self.x2):
