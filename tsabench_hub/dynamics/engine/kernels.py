@@ -1,6 +1,6 @@
 """The pieces of one time step, written for one bus, unit or state and traced for each."""
 
-from collections import ChainMap, defaultdict
+from collections import ChainMap
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -8,14 +8,13 @@ import numpy as np
 
 from tsabench_hub.dynamics.devices.model import Site
 from tsabench_hub.dynamics.devices.unit import Unit
+from tsabench_hub.dynamics.engine import iteration
 from tsabench_hub.dynamics.engine.pattern import Pattern
+from tsabench_hub.dynamics.engine.substitution import Substitution, clear
 from tsabench_hub.dynamics.engine.tracer import Trace, Value, alike, assign, each
 from tsabench_hub.grid.network import Grid
 from tsabench_hub.support.errors import located
 
-_LONGEST_UNROLLED = 150
-_MOST_MIXING, _LARGEST_MIXING = 0.98, 20.0
-_REAL_ITERATIONS, _COMPLEX_ITERATIONS = 25, 10
 _ABSURD_VOLTAGE_PU = 4.0
 _NEGLIGIBLE = 2.0**-60
 
@@ -26,7 +25,6 @@ class Kernels:
     def __init__(self, grid: Grid, sites: list[Site]) -> None:
         self._grid = grid
         self.states: list[tuple[str, str]] = []
-        self.factors: dict[int, None] = {}
         injections = [self._trace_site(site, inject) for site in sites]
         derivatives = [self._trace_site(site, derive) for site in sites]
         terminals = _buses(injections + derivatives, "v_re") | _buses(injections, "i_re")
@@ -34,40 +32,28 @@ class Kernels:
         self.pattern = Pattern(grid, terminals)
         guessed = sorted(_buses(injections, "v_re"))
         self.iterated = bool(guessed)
-        self._symmetric = not grid.branches.tap.imag.any()
-        core, later = self.pattern.core, self.pattern.later
-        in_core = set(core)
-        rest = _spread_out([(k, j) for k in reversed(later) if k not in in_core for j in later[k]])
+        substitution = Substitution(self.pattern, symmetric=not grid.branches.tap.imag.any())
+        self.factors, core = substitution.factors, self.pattern.core
         # Currents that follow a voltage are injected in each iteration, and the others once.
         following = [_renamed(t, "v", "guess") for t in injections if _buses([t], "v_re")]
         fixed = [t for t in injections if not _buses([t], "v_re")]
         once = "fixed" if guessed else "i"
         self.traces = {
             "inject": [
-                *each(guessed, _guess),
-                assign({"trend": 0.0, "iteration": 0.0} if guessed else {}),
-                *each(core, _clear, once),
+                *iteration.first_guess(guessed),
+                *each(core, clear, once),
                 *_alike_together([_renamed(trace, "i", once) for trace in fixed]),
             ],
             "solve": [
                 *each(core if guessed else [], _copy, once, "i"),
                 *_alike_together(following),
-                *self._solve_core(),
-                assign({"change": 0.0}),
-                *each(guessed, _add_change),
+                *substitution.core(),
+                *iteration.change(guessed),
             ],
-            "relax": [
-                assign({"overlap_re": 0.0, "overlap_im": 0.0, "progress": 1e-30}),
-                *each(guessed, _compare_residuals),
-                *each(["iteration"], _choose_mixing),
-                *each(guessed, _relax_guess),
-            ],
+            "relax": iteration.next_guess(guessed),
             "derive": _alike_together(derivatives),
             "guard": [assign({"excess": 0.0}), *each(sorted(terminals), _guard_voltage)],
-            "observe": [
-                *each([k for k in later if k not in in_core], _clear, "v"),
-                *self._subtractions(rest, "v"),
-            ],
+            "observe": substitution.rest(),
             "first_stage": [
                 *each([(1 / 2, 0.0, 0.0)], _prepare_stage),
                 *alike(
@@ -93,26 +79,6 @@ class Kernels:
                 memory["former", state] + memory["reach"] * rate + memory["weight"] * total
             )
 
-    def _solve_core(self) -> list[Trace]:
-        """Forward and back substitution. A small core is unrolled, to stay in registers."""
-        core, later = self.pattern.core, self.pattern.later
-        forward = _spread_out([(j, k) for k in core for j in later[k]])
-        back = _spread_out([(k, j) for k in core[::-1] for j in later[k][::-1]])
-        if len(forward) + len(core) + len(back) > _LONGEST_UNROLLED:
-            divisions = each(core, self._divide)
-            return [*self._subtractions(forward, "i"), *divisions, *self._subtractions(back, "v")]
-        trace: Any = Trace()
-        registers: Any = ChainMap({}, trace)
-        for entry in forward:
-            _subtract(registers, self._rows_of(entry, "i"))
-        for bus in core:
-            self._divide(registers, bus)
-        for entry in back:
-            _subtract(registers, self._rows_of(entry, "v"))
-        for row in ((part, k) for k in core for part in ("v_re", "v_im")):
-            trace[row] = registers[row]
-        return [trace]
-
     def _trace_site(self, site: Site, equations: Callable[[Unit], None]) -> Trace:
         trace = Trace()
         unit = Unit(self._grid, site, trace)
@@ -121,42 +87,12 @@ class Kernels:
         self.states += unit.states
         return trace
 
-    def _factor(self, row: int, column: int) -> tuple[Hashable, Hashable]:
-        entry = self.pattern.entry[row, column]
-        if self._symmetric:  # U is then the transpose of L, which halves the memory read.
-            entry = min(entry, self.pattern.entry[column, row])
-        self.factors[entry] = None
-        return ("y_re", entry), ("y_im", entry)
-
-    def _rows_of(self, entry: tuple[int, int], vector: str) -> tuple[Hashable, ...]:
-        """Those that `_subtract` needs for an entry of the factors."""
-        (row, column), re, im = entry, f"{vector}_re", f"{vector}_im"
-        return *self._factor(row, column), (re, column), (im, column), (re, row), (im, row)
-
-    def _subtractions(self, entries: list[tuple[int, int]], vector: str) -> list[Trace]:
-        return alike(_subtract, (self._rows_of(entry, vector) for entry in entries))
-
-    def _divide(self, memory: Trace, bus: int) -> None:
-        g, b = map(memory.__getitem__, self._factor(bus, bus))
-        x, y = memory["i_re", bus], memory["i_im", bus]
-        memory["v_re", bus], memory["v_im", bus] = g * x - b * y, g * y + b * x
-
 
 def _alike_together(traces: list[Trace]) -> list[Trace]:
     groups: dict[Hashable, list[Trace]] = {}
     for trace in traces:
         groups.setdefault(tuple(trace.operations), []).append(trace)
     return [trace for group in groups.values() for trace in group]
-
-
-def _spread_out(entries: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    """A substitution's (target, source) entries, ordered so that few wait for the one before."""
-    ready: dict[int, int] = defaultdict(int)
-    turns = []
-    for target, source in entries:
-        ready[target] = 1 + max(ready[target], ready[source])
-        turns.append(ready[target])
-    return [entries[k] for k in np.argsort(turns, kind="stable")]
 
 
 def _renamed(trace: Trace, old: str, new: str) -> Trace:
@@ -186,72 +122,9 @@ def derive(unit: Unit) -> None:
         model.derivatives(unit)
 
 
-def _clear(memory: Trace, bus: int, vector: str) -> None:
-    memory[f"{vector}_re", bus] = memory[f"{vector}_im", bus] = 0.0
-
-
-def _subtract(memory: Trace, rows: Sequence[Hashable]) -> None:
-    """Take the product of two complex numbers from a third."""
-    g, b, x, y, real, imaginary = map(memory.__getitem__, rows)
-    memory[rows[4]], memory[rows[5]] = real - g * x + b * y, imaginary - g * y - b * x
-
-
 def _copy(memory: Trace, bus: int, source: str, target: str) -> None:
     for part in ("re", "im"):
         memory[f"{target}_{part}", bus] = memory[f"{source}_{part}", bus]
-
-
-def _guess(memory: Trace, bus: int) -> None:
-    """Start from the last voltage. Where `trend` is 1, go on as it moved in the last half step."""
-    trend = memory["trend"]
-    for part in ("re", "im"):
-        last, earlier = memory[f"v_{part}", bus], memory[f"earlier_{part}", bus]
-        memory[f"guess_{part}", bus] = np.where(trend > 0, last + (last - earlier), last)
-        memory[f"earlier_{part}", bus] = np.where(np.abs(trend) > 0, last, earlier)
-
-
-def _residual(memory: Trace, bus: int) -> list[Value]:
-    return [memory[f"v_{part}", bus] - memory[f"guess_{part}", bus] for part in ("re", "im")]
-
-
-def _add_change(memory: Trace, bus: int) -> None:
-    x, y = _residual(memory, bus)
-    memory["change"] = memory["change"] + (x * x + y * y)
-
-
-def _compare_residuals(memory: Trace, bus: int) -> None:
-    rows = [("residual", (part, bus)) for part in ("v_re", "v_im")]
-    a, b = _residual(memory, bus)
-    x, y = a - memory[rows[0]], b - memory[rows[1]]
-    memory["overlap_re"] = memory["overlap_re"] + (x * a + y * b)
-    memory["overlap_im"] = memory["overlap_im"] + (x * b - y * a)
-    memory["progress"] = memory["progress"] + (x * x + y * y)
-    memory[rows[0]], memory[rows[1]] = a, b
-
-
-def _choose_mixing(memory: Trace, turn: str) -> None:
-    """Anderson's weight for the iterate before the last: that which leaves the least residual.
-
-    A real weight suits inverters, and loads at constant power may need a complex one, so the two
-    take turns. Above 1, a weight would lead to a solution that the network cannot hold.
-    """
-    count = memory[turn]
-    a, b = (memory[f"overlap_{part}"] / memory["progress"] for part in ("re", "im"))
-    b = np.where(count > _REAL_ITERATIONS, b, 0.0)
-    usable = (count > 0) & (a < _MOST_MIXING) & (a * a + b * b < _LARGEST_MIXING**2)
-    memory["mixing_re"], memory["mixing_im"] = np.where(usable, a, 0.0), np.where(usable, b, 0.0)
-    memory[turn] = np.where(count < _REAL_ITERATIONS + _COMPLEX_ITERATIONS, count + 1, 1.0)
-
-
-def _relax_guess(memory: Trace, bus: int) -> None:
-    """A lane that has converged keeps its guess, so that slower lanes do not change its result."""
-    solved = memory["change"] <= memory["tolerance"]
-    a, b = memory["mixing_re"], memory["mixing_im"]
-    x, y = (memory[f"iterate_{part}", bus] - memory[f"v_{part}", bus] for part in ("re", "im"))
-    for part, move in (("re", a * x - b * y), ("im", a * y + b * x)):
-        guess, last = (f"guess_{part}", bus), memory[f"v_{part}", bus]
-        memory[guess] = np.where(solved, memory[guess], last + move)
-        memory[f"iterate_{part}", bus] = last
 
 
 def _guard_voltage(memory: Trace, bus: int) -> None:
