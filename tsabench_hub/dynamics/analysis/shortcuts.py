@@ -19,11 +19,11 @@ from tsabench_hub.dynamics.monitors.settling import Settling
 
 _PROBE_CLEARINGS_S = (0.05, 0.1, 0.15, 0.3)
 _PROBE_HORIZON_S, _SETTLING_HORIZON_S = 2.0, 10.0
-# A probe that is close to its CCT magnifies any difference, so a few may disagree.
-_MOST_DISAGREEING = 2
+# A probe that is close to its CCT magnifies any difference, so one may disagree.
+_MOST_DISAGREEING = 1
 # In the furthest that an angle moves, or else in the time at which synchronism is lost.
 _SINGLE_AGREES = {"excursion_deg": 0.02, "lost_s": 0.001}
-_LONG_STEP_AGREES = {"excursion_deg": 1.0, "lost_s": 0.02}
+_LONG_STEP_AGREES = {"excursion_deg": 0.3, "lost_s": 0.02}
 # Angles grow with any error of frequency, and single precision then loses their digits.
 _LONGEST_SINGLE_HORIZON_S = 30.0
 _STEP_FACTORS = (3.0, 2.5, 2.0, 1.5)
