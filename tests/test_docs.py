@@ -2,11 +2,13 @@
 
 import re
 import shlex
+from collections import defaultdict
 
 import pytest
 from support import ROOT, cli
 
 from benchmarks.model_table import PAGE, with_current_table
+from tsabench_hub.support import extensions
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\w+)(?: (\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -15,6 +17,7 @@ BLOCK = re.compile(r"^```(\w+)(?: (\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run_and_the_links_lead_somewhere(page, mini, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(extensions, "_registered", defaultdict(dict))
     text, names = page.read_text(encoding="utf-8"), {}
     for language, file, code in BLOCK.findall(text):
         if file:

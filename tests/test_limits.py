@@ -24,7 +24,7 @@ def many_machines(folder):
     grid = load_grid("kundur")
     text = grid.raw.read_text()
     unit = next(line for line in text.splitlines() if "234.589" in line)
-    names = [f"{k:X}" for k in range(16, 2100)]
+    names = [f"{k:X}" for k in range(16, 4020)]
     more = "".join(f"\n2,'{name}',0,0,1,-1,1.01" for name in names)
     (folder / "many.raw").write_text(text.replace(unit, unit + more))
     machine = " ".join(grid.records[0].values)
@@ -38,7 +38,7 @@ def many_machines(folder):
     [
         ("modes huge.raw", "limit of 100 MB"),
         ("modes kundur --dyr huge.dyr", "limit of 100 MB"),
-        ("simulate many.raw --dyr many.dyr", "limit of 2,000"),
+        ("simulate many.raw --dyr many.dyr", "limit of 4,000"),
         ("simulate kundur --contingencies huge.csv", "limit of 500 MB"),
         ("simulate kundur --horizon 1e9", "at most 600 s"),
         ("annotate wide.csv --label label", "limit of 10,000"),

@@ -232,7 +232,10 @@ def test_a_converter_with_no_lag_and_no_ramp_limits_follows_its_commands(tmp_pat
     rise = run["reactive current"] - run["reactive current"][0]
     assert rise == pytest.approx(0.1 * (1 - np.exp(-run.time_s / 0.02)), abs=1e-3)
     assert run["p_elec"][-1] > 0.9
-    assert run.system.sites[0].source.remarks == ["Tg = 0 is taken as 0.02 s"]
+    assert run.system.sites[0].source.remarks == [
+        "Tg = 0 is taken as 0.02 s",
+        "a ramp limit of 0 is taken as no limit",
+    ]
 
 
 def test_the_converter_keeps_to_its_ramps_and_its_low_voltage_limit(tmp_path):
