@@ -92,11 +92,16 @@ def _build_beside_imports(store: Path | None, workers: int) -> None:
 
 
 def _compile_ahead() -> None:
-    """What the build needs besides the simulator, in that order. It then finds it in the cache."""
-    from tsabench_hub.dynamics.analysis.loading import load_grid
-    from tsabench_hub.grid.powerflow import solve_power_flow
+    """What the build needs after its first runs, in that order. It then finds it in the cache."""
+    from tsabench_hub.dynamics.engine.batch import Physics, run_batch
+    from tsabench_hub.dynamics.engine.cases import Cases
+    from tsabench_hub.dynamics.engine.lanes import SINGLE
+    from tsabench_hub.dynamics.engine.system import system_of
+    from tsabench_hub.grid.flow.solver import compile_solver
 
-    solve_power_flow(load_grid("ieee39"))
+    system = system_of(tsa.load_grid("ieee39"))
+    run_batch(Cases.of(system), Physics(0.01, 0.01), layout=SINGLE)
+    compile_solver(system.grid)
     tsa.vmd(range(60), workers=1)
 
     from tsabench_hub.learning.probes import compile_probes

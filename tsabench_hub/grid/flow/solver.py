@@ -55,6 +55,12 @@ def run_newton(grid: Grid, from_stored_limits: bool) -> tuple[int, newton.State]
         room *= 4
 
 
+def compile_solver(grid: Grid) -> None:
+    """Put the compiled code in the cache now, for work that will solve many grids."""
+    _solver(_INTERPRETED_BUSES)
+    run_newton(grid, from_stored_limits=True)
+
+
 def _solver(size: int) -> Callable[..., int]:
     """A command that solves a small grid once or twice should not wait for the compiler."""
     global _solved_buses
