@@ -45,7 +45,7 @@ def beside(
     """Ten-second fault runs, all stable, with the two taking turns."""
     random = np.random.default_rng(0)
     buses, times = (
-        random.choice(grid.buses.number[grid.branches.line_ends], RUNS).tolist(),
+        grid.buses.number[random.integers(29, size=RUNS)].tolist(),
         (random.integers(2, 5, RUNS) * _DPSIM_STEP_S).tolist(),
     )
     cases = [{"fault_bus": bus, "clear_s": time} for bus, time in zip(buses, times, strict=True)]
