@@ -24,7 +24,7 @@ def main() -> None:
 
 @main.command()
 def speed() -> None:
-    """Stable runs on the 500-bus grid, beside ANDES."""
+    """Stable runs on the 500-bus grid, beside ANDES. `labels` checks that the two agree."""
     beside_andes(public_case("activsg500"), 2000)
 
 

@@ -41,8 +41,8 @@ def dpsim_job(grid: Grid) -> dict[str, Any]:
 
 def beside(
     grid: Grid, peer: str, script: str, job: dict[str, Any], fault_x_pu: float, goal: float
-) -> None:
-    """Ten-second fault runs, all stable, with the two taking turns."""
+) -> float:
+    """Ten-second fault runs, all stable, in turns. Returns how far their peak spreads differ."""
     random = np.random.default_rng(0)
     buses, times = (
         grid.buses.number[random.integers(29, size=RUNS)].tolist(),
@@ -68,18 +68,19 @@ def beside(
     print(f"Peak angle spreads differ by at most {max(errors):.2%}.")
     peer_s = float(np.median([own["seconds"] for own, _ in whole]))
     report(f"A 10 s {grid.name} fault run", float(np.median(ours)), peer, peer_s, goal)
-    assert max(errors) < 0.03
+    assert all(own["status"] != "unstable" for own in theirs)
+    return float(max(errors))
 
 
-def beside_andes(grid: Grid, goal: float) -> None:
+def beside_andes(grid: Grid, goal: float) -> float:
     job = {"raw": str(grid.raw), "dyr": str(grid.dyr)}
-    beside(grid, "ANDES 2.0.0", "peer_andes.py", job, 0.001, goal)
+    return beside(grid, "ANDES 2.0.0", "peer_andes.py", job, 0.001, goal)
 
 
 def main() -> None:
     grid = tsa.load_grid("ieee39")
-    beside(grid, "DPsim 1.4.0", "peer_dpsim.py", dpsim_job(grid), _BOLTED_PU, 40)
-    beside_andes(grid, 3000)
+    assert beside(grid, "DPsim 1.4.0", "peer_dpsim.py", dpsim_job(grid), _BOLTED_PU, 40) < 0.03
+    assert beside_andes(grid, 3000) < 0.03
 
 
 if __name__ == "__main__":
