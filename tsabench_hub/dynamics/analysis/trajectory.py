@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from tsabench_hub.dynamics.engine.batch import Physics, Recording, Results
+from tsabench_hub.dynamics.engine.batch import Physics, Recording, Results, steps_a_frame
 from tsabench_hub.dynamics.engine.cases import Cases
-from tsabench_hub.dynamics.engine.jacobian import FRAME_RATE_HZ
 from tsabench_hub.dynamics.engine.system import System, rotor_rows
 from tsabench_hub.support.arrays import Floats
 from tsabench_hub.support.errors import TsabenchError
@@ -20,8 +19,7 @@ def whole_recording(system: System, physics: Physics) -> Recording:
     )
     columns = len(rows) + 2 * len(system.grid.branch_names)
     values = columns * physics.horizon_s / physics.step_s
-    steps_a_frame = max(1, round(1 / (FRAME_RATE_HZ * physics.step_s)))
-    stride = steps_a_frame if values > _MOST_VALUES_AT_EVERY_STEP else 1
+    stride = steps_a_frame(physics.step_s) if values > _MOST_VALUES_AT_EVERY_STEP else 1
     if values / stride > _MOST_VALUES:
         raise TsabenchError("The trajectory would take over 1.6 GB. Choose a shorter horizon.")
     return Recording(rows, stride=stride)

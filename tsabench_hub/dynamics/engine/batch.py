@@ -92,6 +92,11 @@ def run_batch(
     )
 
 
+def steps_a_frame(step_s: float) -> int:
+    """How many steps lie between two frames at 60 Hz."""
+    return max(1, round(1 / (FRAME_RATE_HZ * step_s)))
+
+
 def status_of(ending: Ints, measures: dict[str, Array]) -> Ints:
     """From how the time loop ended each run, and from what `Synchronism` measured."""
     lost = np.isfinite(measures["lost_s"])
@@ -130,13 +135,12 @@ class _Batch:
             return
         step_s, recording = self._physics.step_s / finer, self._recording
         whole_run = recording.frames is None
-        steps_a_frame = max(1, round(1 / (FRAME_RATE_HZ * step_s)))
         rules = Rules(
             horizon_s=float(self._physics.horizon_s),
             through_collapse=finer > 1,
             observed=self._panel.whole_network or len(recording.rows) > 0,
             rows=recording.rows,
-            stride=finer * recording.stride if whole_run else steps_a_frame,
+            stride=finer * recording.stride if whole_run else steps_a_frame(step_s),
             whole_run=whole_run,
             patience=-1,
         )

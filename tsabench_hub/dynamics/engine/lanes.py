@@ -83,11 +83,6 @@ class MachineCode:
         self.key = key.hexdigest()
         self._loaded: dict[Layout, tuple[dict[str, int], Any]] = {}
 
-    @property
-    def addresses(self) -> dict[str, int]:
-        """Of the kernels in double precision."""
-        return self.addresses_for(DOUBLE)
-
     def addresses_for(self, layout: Layout) -> dict[str, int]:
         with _COMPILING:
             if layout not in self._loaded:
